@@ -13,7 +13,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-enum { DISK_NAME_BYTES = 64 }; /* with its NUL */
+enum {
+    DISK_NAME_BYTES = 64, /* with its NUL */
+    DISK_BLOCK_BYTES = 4096,
+};
 
 enum disk_mode {
     DISK_READ,
@@ -31,6 +34,8 @@ struct disk_file {
     bool (*sync)(struct disk_file *file, struct error *error);
     /* Advice that what is synced will not be read soon, and need not stay in memory. */
     void (*uncache)(struct disk_file *file);
+    /* The same for all later writes, which cost far less if they are whole, aligned blocks. */
+    void (*bypass_cache)(struct disk_file *file);
     void (*close)(struct disk_file *file);
 };
 

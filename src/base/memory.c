@@ -1,11 +1,16 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE_BYTES = 2 * 1024 * 1024 };
+enum {
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
+    KEPT_BLOCK_BYTES_MAX = 8 * 1024 * 1024,
+    KEPT_BYTES_MAX = 64 * 1024 * 1024,
+};
 
 static void *required(void *memory)
 {
@@ -63,4 +68,19 @@ void memory_unmap(void *memory, size_t size)
     if (memory != NULL) {
         (void)munmap(memory, size);
     }
+}
+
+void memory_keep_freed(void)
+{
+#ifdef __GLIBC__
+    (void)mallopt(M_MMAP_THRESHOLD, KEPT_BLOCK_BYTES_MAX);
+    (void)mallopt(M_TRIM_THRESHOLD, KEPT_BYTES_MAX);
+#endif
+}
+
+void memory_trim(void)
+{
+#ifdef __GLIBC__
+    (void)malloc_trim(0);
+#endif
 }

@@ -24,6 +24,13 @@ __attribute__((returns_nonnull)) void *memory_reserve(size_t size);
 /* `memory` may be NULL. */
 void memory_unmap(void *memory, size_t size);
 
+/*
+ * For a server, whose heap swells and shrinks with each turn's requests: has malloc keep what was
+ * freed, up to a limit, until memory_trim.
+ */
+void memory_keep_freed(void);
+void memory_trim(void);
+
 enum { MEMORY_LINE_BYTES = 64 };
 
 /* Starts loading every line at once. It never faults, so it may run past an object's end. */

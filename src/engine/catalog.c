@@ -281,6 +281,7 @@ void catalog_follow(struct engine *engine, const struct commit *commit, struct b
     }
     if (old->log.id.size > 0 && (!survives || !bytes_equal(old->log.id, table->log.id))) {
         chore_remove_prefix(engine, old->log.prefix);
+        chore_remove_prefix(engine, old->log.bulk_prefix);
     }
     table_destroy(old);
 }

@@ -8,17 +8,20 @@
 #include "engine/state.h"
 
 enum {
-    CHUNK_BYTES_MAX = 64 * 1024 - 64, /* with its framing, a whole number of database pages */
-    CHUNKS_MIN = 16,                  /* under the size cap, since only whole ones are trimmed */
+    CHUNK_BYTES_MAX = 1024 * 1024 - 64, /* with its framing, a whole number of the disk's blocks */
+    CHUNKS_MIN =
+        16, /* under the size cap and in the retention, since only whole ones are trimmed */
     INLINE_BYTES_MAX = 1024,
-    OPEN_KEPT_BYTES_MAX = 16 * 1024,
-    RECORD_BYTES_USUAL = 1024,
+    SMALL_OPEN_BYTES = 16 * 1024,
+    OPEN_BYTES_MAX = 16 * CHUNK_BYTES_MAX, /* over all logs */
+    OPEN_MS_MAX = 60 * 1000,
+    RECORD_HEAD_BYTES_USUAL = 256,
     TRIM_INTERVAL_US = 250 * 1000,
     TRIM_SLICE_CHUNKS = 256,
 };
 
 /* These numbers are stored. */
-enum part { PART_STATE, PART_CHUNK, PART_FOLLOWS, PART_BODY };
+enum part { PART_STATE, PART_CHUNK, PART_FOLLOWS };
 enum { FLAG_TYPE = 3, FLAG_EXPIRY = 4, FLAG_IDLE = 8, FLAG_FOR_HEIR = 16 };
 
 static struct buffer key_of(struct arena *arena, const struct change_log *log, enum part part)
@@ -30,11 +33,19 @@ static struct buffer key_of(struct arena *arena, const struct change_log *log, e
     return key;
 }
 
-static struct bytes chunk_key(struct arena *arena, const struct change_log *log, enum part part,
-                              uint64_t last)
+static struct bytes chunk_key(struct arena *arena, const struct change_log *log, uint64_t last)
 {
-    struct buffer key = key_of(arena, log, part);
+    struct buffer key = key_of(arena, log, PART_CHUNK);
 
+    buffer_append_u64(&key, last);
+    return buffer_bytes(&key);
+}
+
+static struct bytes body_key(struct arena *arena, const struct change_log *log, uint64_t last)
+{
+    struct buffer key = {.arena = arena};
+
+    buffer_append(&key, log->bulk_prefix);
     buffer_append_u64(&key, last);
     return buffer_bytes(&key);
 }
@@ -42,8 +53,8 @@ static struct bytes chunk_key(struct arena *arena, const struct change_log *log,
 struct store_range change_log_range(struct arena *arena, const struct change_log *log,
                                     uint64_t from)
 {
-    return (struct store_range){.low = chunk_key(arena, log, PART_CHUNK, from),
-                                .high = chunk_key(arena, log, PART_CHUNK, UINT64_MAX)};
+    return (struct store_range){.low = chunk_key(arena, log, from),
+                                .high = chunk_key(arena, log, UINT64_MAX)};
 }
 
 /* A clock that runs far ahead must neither age records nor date them. */
@@ -112,18 +123,43 @@ void change_log_carry_over(const struct change_log *old, struct change_log *log)
     log->ticket = old->ticket;
 }
 
+void change_log_free(struct change_log *log)
+{
+    buffer_free(&log->open);
+    buffer_free(&log->open_starts);
+}
+
 /* Chunks */
+
+static size_t open_count(const struct change_log *log)
+{
+    return log->open_starts.size / sizeof(uint32_t);
+}
+
+uint64_t change_log_first_open(const struct change_log *log)
+{
+    return log->next - open_count(log);
+}
+
+struct reader change_log_read_open(const struct change_log *log, uint64_t from)
+{
+    const uint32_t *starts = buffer_elements(&log->open_starts);
+    uint64_t index = from - change_log_first_open(log);
+
+    CHECK(index < open_count(log));
+    return reader_of(bytes_after(buffer_bytes(&log->open), starts[index]));
+}
 
 static void close_chunk(struct engine *engine, struct arena *arena, struct change_log *log)
 {
     struct buffer chunk = {.arena = arena};
     struct bytes records = buffer_bytes(&log->open);
 
-    if (log->open_count == 0) {
+    if (open_count(log) == 0) {
         return;
     }
     buffer_append_u64(&chunk, trusted_now_ms(engine));
-    buffer_append_varint(&chunk, log->open_count);
+    buffer_append_varint(&chunk, open_count(log));
     buffer_append_varint(&chunk, records.size);
     vector_encode(&chunk, &log->last);
     log->size_bytes += chunk.size + records.size;
@@ -131,29 +167,59 @@ static void close_chunk(struct engine *engine, struct arena *arena, struct chang
     if (records.size <= INLINE_BYTES_MAX) {
         buffer_append(&chunk, records);
     } else {
-        store_put(engine->store, chunk_key(arena, log, PART_BODY, log->next - 1), records);
+        store_put(engine->store, body_key(arena, log, log->next - 1), records);
     }
-    store_put(engine->store, chunk_key(arena, log, PART_CHUNK, log->next - 1),
-              buffer_bytes(&chunk));
+    store_put(engine->store, chunk_key(arena, log, log->next - 1), buffer_bytes(&chunk));
     log->open.size = 0;
-    log->open_count = 0;
+    log->open_starts.size = 0;
+}
+
+static struct change_log *log_at(struct list *link)
+{
+    return CONTAINER_OF(link, struct change_log, link);
+}
+
+static void seal_log(struct engine *engine, struct change_log *log)
+{
+    struct arena arena = {0};
+
+    close_chunk(engine, &arena, log);
+    save_state(engine->store, &arena, log);
+    list_remove(&log->link);
+    if (log->open.capacity > SMALL_OPEN_BYTES) {
+        change_log_free(log);
+    }
+    arena_free(&arena);
 }
 
 void change_log_seal(struct engine *engine)
 {
-    struct arena arena = {0};
-
     while (!list_is_empty(&engine->changed_logs)) {
-        struct change_log *log = CONTAINER_OF(engine->changed_logs.next, struct change_log, link);
+        seal_log(engine, log_at(engine->changed_logs.next));
+    }
+}
 
-        close_chunk(engine, &arena, log);
-        save_state(engine->store, &arena, log);
-        list_remove(&log->link);
-        if (log->open.capacity > OPEN_KEPT_BYTES_MAX) {
-            buffer_free(&log->open);
+/* A log that grows quickly is left to fill its chunk, so that its files are few and large. */
+static void seal_slow_logs(struct engine *engine, uint64_t steady_us)
+{
+    struct list *logs = &engine->changed_logs;
+    uint64_t retention_ms = engine->options.settings.stream_retention_ms;
+    uint64_t open_ms = (steady_us - engine->sealed_us) / 1000;
+    size_t open_bytes = 0;
+
+    for (struct list *link = logs->next; link != logs;) {
+        struct change_log *log = log_at(link);
+
+        link = link->next;
+        open_bytes += log->open.size;
+        if (log->open.size <= SMALL_OPEN_BYTES) {
+            seal_log(engine, log);
         }
     }
-    arena_free(&arena);
+    if (open_bytes > OPEN_BYTES_MAX || open_ms >= smaller(retention_ms / CHUNKS_MIN, OPEN_MS_MAX)) {
+        change_log_seal(engine);
+        engine->sealed_us = steady_us;
+    }
 }
 
 void change_log_read_chunk(struct bytes key, struct bytes value, struct change_chunk *chunk)
@@ -181,7 +247,7 @@ bool change_log_load_records(struct txn *txn, const struct change_log *log,
         return true;
     }
 
-    struct bytes key = chunk_key(&txn->arena, log, PART_BODY, chunk->next - 1);
+    struct bytes key = body_key(&txn->arena, log, chunk->next - 1);
 
     return store_get(txn->engine->store, key, &chunk->records.rest, error) &&
            (chunk->records.rest.data != NULL ||
@@ -190,6 +256,27 @@ bool change_log_load_records(struct txn *txn, const struct change_log *log,
 
 /* Records */
 
+/* All that comes before the old item's bytes. */
+static struct bytes encode_head(struct arena *arena, struct bytes key,
+                                const struct change_record *record, size_t old_size)
+{
+    struct buffer head = {.arena = arena};
+
+    buffer_reserve(&head, RECORD_HEAD_BYTES_USUAL);
+    buffer_append_byte(&head, (uint8_t)(record->type | (record->is_expiry ? FLAG_EXPIRY : 0) |
+                                        (record->is_idle ? FLAG_IDLE : 0) |
+                                        (record->is_for_heir ? FLAG_FOR_HEIR : 0)));
+    dot_encode(&head, record->dot);
+    buffer_append_varint(&head, record->part);
+    buffer_append_varint(&head, record->time_ms);
+    buffer_append_varint(&head, record->lineage);
+    buffer_append_sized(&head, record->request_id);
+    buffer_append_sized(&head, key);
+    buffer_append_sized(&head, record->follows);
+    buffer_append_varint(&head, old_size);
+    return buffer_bytes(&head);
+}
+
 static void append_record(struct engine *engine, struct table *table, struct bytes key,
                           const struct change_record *record)
 {
@@ -197,30 +284,22 @@ static void append_record(struct engine *engine, struct table *table, struct byt
     enum stream_view view = table->definition.stream;
     bool keeps_old = view == STREAM_OLD || view == STREAM_NEW_AND_OLD;
     bool keeps_new = view == STREAM_NEW || view == STREAM_NEW_AND_OLD;
-    struct buffer encoded = {.arena = &engine->item_work};
-
-    buffer_reserve(&encoded, RECORD_BYTES_USUAL);
-    buffer_append_byte(&encoded, (uint8_t)(record->type | (record->is_expiry ? FLAG_EXPIRY : 0) |
-                                           (record->is_idle ? FLAG_IDLE : 0) |
-                                           (record->is_for_heir ? FLAG_FOR_HEIR : 0)));
-    dot_encode(&encoded, record->dot);
-    buffer_append_varint(&encoded, record->part);
-    buffer_append_varint(&encoded, record->time_ms);
-    buffer_append_varint(&encoded, record->lineage);
-    buffer_append_sized(&encoded, record->request_id);
-    buffer_append_sized(&encoded, key);
-    buffer_append_sized(&encoded, record->follows);
-    buffer_append_sized(&encoded, keeps_old ? record->old_item.payload : (struct bytes){0});
-    buffer_append_sized(&encoded, keeps_new ? record->item.payload : (struct bytes){0});
-
+    struct bytes old_item = keeps_old ? record->old_item.payload : (struct bytes){0};
+    struct bytes item = keeps_new ? record->item.payload : (struct bytes){0};
+    struct bytes head = encode_head(&engine->item_work, key, record, old_item.size);
+    size_t size = head.size + old_item.size + item.size;
     uint64_t size_max =
         smaller(engine->options.settings.stream_bytes / CHUNKS_MIN, CHUNK_BYTES_MAX);
 
-    if (log->open.size + encoded.size > size_max) {
+    if (log->open.size + size > size_max) {
         close_chunk(engine, &engine->item_work, log);
     }
-    buffer_append_sized(&log->open, buffer_bytes(&encoded));
-    log->open_count++;
+    *(uint32_t *)buffer_push(&log->open_starts, sizeof(uint32_t)) = (uint32_t)log->open.size;
+    buffer_append_varint(&log->open, size);
+    buffer_append(&log->open, head);
+    buffer_append(&log->open, old_item);
+    buffer_append(&log->open, item);
+
     log->next++;
     log->ticket = store_ticket(engine->store);
     vector_add(&log->last, record->dot);
@@ -231,10 +310,8 @@ static void append_record(struct engine *engine, struct table *table, struct byt
 }
 
 /* An item holds at least its key, so an empty image is a missing one. */
-static struct value read_image(struct reader *record)
+static struct value image_of(struct bytes payload)
 {
-    struct bytes payload = reader_sized(record);
-
     return payload.size > 0 ? value_of(VALUE_MAP, payload) : (struct value){0};
 }
 
@@ -252,10 +329,10 @@ struct change_record change_log_read_record(struct arena *arena, struct bytes en
     record.time_ms = reader_varint(&reader);
     record.lineage = reader_varint(&reader);
     record.request_id = reader_sized(&reader);
-    CHECK(key_decode(arena, reader_sized(&reader), &record.key));
+    record.key = key_read(arena, reader_sized(&reader));
     record.follows = reader_sized(&reader);
-    record.old_item = read_image(&reader);
-    record.item = read_image(&reader);
+    record.old_item = image_of(reader_sized(&reader));
+    record.item = image_of(reader.rest);
     return record;
 }
 
@@ -265,12 +342,10 @@ static struct bytes track_home(struct engine *engine, const struct change_log *l
 {
     struct arena *arena = &engine->item_work;
     struct buffer key = key_of(arena, log, PART_FOLLOWS);
-    struct item_key decoded;
     struct bytes saved = {0};
     struct error error;
 
-    CHECK(key_decode(arena, item_key, &decoded));
-    buffer_append(&key, decoded.partition.payload);
+    buffer_append(&key, key_read(arena, item_key).partition.payload);
     if (!store_get(engine->store, buffer_bytes(&key), &saved, &error)) {
         store_fail(engine->store, &error);
     }
@@ -384,8 +459,7 @@ static bool trim_chunk(void *context, struct bytes key, struct bytes value)
 
     buffer_append_sized(&trim->keys, key);
     if (has_body(&chunk)) {
-        buffer_append_sized(&trim->keys,
-                            chunk_key(trim->keys.arena, log, PART_BODY, chunk.next - 1));
+        buffer_append_sized(&trim->keys, body_key(trim->keys.arena, log, chunk.next - 1));
     }
     log->first = chunk.next;
     log->size_bytes -= chunk.size_bytes;
@@ -425,7 +499,7 @@ bool change_log_step(struct engine *engine, bool *more, struct error *error)
     now_ms = smaller(horizon_ms, now_ms);
     trim.kept_from_ms =
         now_ms > settings->stream_retention_ms ? now_ms - settings->stream_retention_ms : 0;
-    change_log_seal(engine);
+    seal_slow_logs(engine, steady_us);
 
     for (size_t i = 0; i < engine->catalog.count && trim.chunks_left > 0; i++) {
         struct table *table = engine->catalog.all[i];

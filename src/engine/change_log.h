@@ -4,7 +4,7 @@
  * Records gather in memory and go into the store's map a chunk at a time, which costs far less than
  * a key for each. Every chunk is in the map before a checkpoint starts, so that holds exactly the
  * records of the commits that it holds, and replay numbers the rest as they were numbered before.
- * A large chunk's records have a key of their own, so that trimming need not read them from disk.
+ * A large chunk's records are a bulk value (store.h), which is cheap to write and to trim.
  *
  * After the log's prefix:
  *
@@ -12,10 +12,11 @@
  *   1, u64 last number  a chunk: u64 time, varint count and size of its records, the vector `last`,
  *                       and the sized records if they are small
  *   2, partition key    on a homed table: each origin's last write to the key
- *   3, u64 last number  the sized records of a chunk that does not hold them
+ *
+ * After its bulk prefix, the u64 last number of a chunk that does not hold its records has them.
  *
  * A record is a byte of flags, its dot, varint part, time and lineage, and then sized: request id,
- * key, follows, old item, new item.
+ * key, follows and old item. The rest is the new item.
  */
 #pragma once
 
@@ -29,6 +30,7 @@ struct item_change;
 struct change_log {
     struct bytes id; /* empty if the table has no stream */
     struct bytes prefix;
+    struct bytes bulk_prefix;
 
     uint64_t first;
     uint64_t next;
@@ -40,9 +42,9 @@ struct change_log {
     uint64_t released;  /* if the table holds its stream, the records before this may go */
     uint64_t oldest_ms; /* the first chunk is no older than this */
 
-    struct buffer open; /* the records that are in no chunk yet */
-    uint32_t open_count;
-    struct list link; /* in the engine's list of logs to seal */
+    struct buffer open;        /* the records that are in no chunk yet */
+    struct buffer open_starts; /* an array of uint32_t: where each of them is */
+    struct list link;          /* in the engine's list of logs to seal */
 };
 
 struct change_chunk {
@@ -55,6 +57,8 @@ struct change_chunk {
 };
 
 bool change_log_load(struct engine *engine, struct error *error);
+
+void change_log_free(struct change_log *log);
 
 /* Gives a changed table the log of the table that it replaces. Both are sealed. */
 void change_log_carry_over(const struct change_log *old, struct change_log *log);
@@ -72,6 +76,12 @@ void change_log_seal(struct engine *engine);
 
 /* Drops a slice of the records that are too old or too many. Sets `more` if some are left. */
 bool change_log_step(struct engine *engine, bool *more, struct error *error);
+
+/* The number of the first record that is in no chunk. */
+uint64_t change_log_first_open(const struct change_log *log);
+
+/* The records from `from` on, which are in no chunk. They last only until the log next changes. */
+struct reader change_log_read_open(const struct change_log *log, uint64_t from);
 
 /* The chunks from the one that holds record `from`. */
 struct store_range change_log_range(struct arena *arena, const struct change_log *log,

@@ -66,7 +66,6 @@ static bool scan_chunks(struct txn *txn, const struct change_stream *stream, uin
 {
     struct store_range chunks = change_log_range(&txn->arena, &stream->table->log, from);
 
-    change_log_seal(txn->engine);
     return store_scan(txn->engine->store, &chunks, visit, context, error);
 }
 
@@ -104,6 +103,27 @@ static bool has_room(const struct pager *pager)
            pager->records.size / sizeof(struct change_record) < pager->limit;
 }
 
+static void take_record(struct pager *pager, struct bytes encoded)
+{
+    struct change_record record = change_log_read_record(&pager->txn->arena, encoded);
+
+    record.sequence = pager->next++;
+    pager->size_bytes += encoded.size;
+    if ((!record.is_for_heir || pager->is_heir) && apply_view(pager, &record)) {
+        buffer_append(&pager->records, bytes_of(&record, sizeof record));
+    }
+}
+
+/* They are copied, because the reader's own writes may move them. */
+static void read_open(struct pager *pager)
+{
+    struct reader records = change_log_read_open(pager->log, pager->next);
+
+    while (has_room(pager)) {
+        take_record(pager, arena_copy(&pager->txn->arena, reader_sized(&records)));
+    }
+}
+
 static bool read_chunk(void *context, struct bytes key, struct bytes value)
 {
     struct pager *pager = context;
@@ -117,16 +137,8 @@ static bool read_chunk(void *context, struct bytes key, struct bytes value)
     for (uint64_t sequence = chunk.first; sequence < chunk.next && has_room(pager); sequence++) {
         struct bytes encoded = reader_sized(&chunk.records);
 
-        if (sequence < pager->next) {
-            continue;
-        }
-
-        struct change_record record = change_log_read_record(&pager->txn->arena, encoded);
-
-        record.sequence = pager->next++;
-        pager->size_bytes += encoded.size;
-        if ((!record.is_for_heir || pager->is_heir) && apply_view(pager, &record)) {
-            buffer_append(&pager->records, bytes_of(&record, sizeof record));
+        if (sequence == pager->next) {
+            take_record(pager, encoded);
         }
     }
     return has_room(pager);
@@ -157,9 +169,12 @@ bool change_stream_read(struct txn *txn, const struct change_stream *stream,
                     query->from, stream->first - 1, BYTES_SHOWN(table->name));
     }
     pager.end = smaller(stream->next, pager.end);
-    if (has_room(&pager) &&
+    if (has_room(&pager) && pager.next < change_log_first_open(pager.log) &&
         (!scan_chunks(txn, stream, query->from, read_chunk, &pager, error) || pager.has_failed)) {
         return false;
+    }
+    if (has_room(&pager)) {
+        read_open(&pager);
     }
     *page = (struct change_page){.records = buffer_elements(&pager.records),
                                  .count = pager.records.size / sizeof *page->records,
@@ -179,6 +194,7 @@ bool change_stream_seek(struct txn *txn, const struct change_stream *stream,
     uint64_t low = stream->first;
     uint64_t high = stream->next;
 
+    change_log_seal(txn->engine);
     while (low < high) {
         struct change_chunk chunk = {0};
 

@@ -88,7 +88,7 @@ bool change_stream_read(struct txn *txn, const struct change_stream *stream,
                         const struct change_query *query, struct change_page *page,
                         struct error *error);
 
-/* A place at, or shortly before, the first kept record whose commit is not in `seen`. */
+/* A place at, or up to a chunk before, the first kept record whose commit is not in `seen`. */
 bool change_stream_seek(struct txn *txn, const struct change_stream *stream,
                         const struct vector *seen, uint64_t *from, struct error *error);
 

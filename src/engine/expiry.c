@@ -1,7 +1,6 @@
 #include "engine/expiry.h"
 
 #include "base/bounds.h"
-#include "base/check.h"
 #include "engine/home.h"
 #include "engine/index.h"
 #include "engine/item.h"
@@ -67,15 +66,16 @@ struct store_range expiry_range(struct arena *arena, const struct table *table, 
 static bool find_deleter(struct engine *engine, const struct slot *slot, uint32_t *origin,
                          struct error *error)
 {
-    struct item_key key;
     struct home home;
 
     *origin = membership_keeper(engine->options.membership, slot->record.latest.dot.origin);
     if (!slot->table->definition.homed) {
         return true;
     }
-    CHECK(
-        key_decode(&engine->scratch, bytes_after(slot->store_key, slot->table->prefix.size), &key));
+
+    struct item_key key =
+        key_read(&engine->scratch, bytes_after(slot->store_key, slot->table->prefix.size));
+
     if (!home_find(engine, key.partition.payload, &home, error)) {
         return false;
     }

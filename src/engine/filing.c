@@ -1,6 +1,5 @@
 #include "engine/filing.h"
 
-#include "base/check.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "engine/state.h"
@@ -37,9 +36,8 @@ static struct value dot_text(struct arena *arena, struct dot dot)
 
 static struct value key_list(struct arena *arena, struct bytes encoded)
 {
-    struct item_key key;
+    struct item_key key = key_read(arena, encoded);
 
-    CHECK(key_decode(arena, encoded, &key));
     return key_to_list(arena, &key);
 }
 

@@ -74,11 +74,8 @@ void item_install(struct engine *engine, const struct commit *commit,
     table_follow_in_shadow(table, move.old_item, move.item);
     change_log_append(engine, commit, change);
     if (table == engine->catalog.builtin[TABLE_TABLES]) {
-        struct item_key key;
-
         change_log_seal(engine);
-        CHECK(key_decode(arena, move.key, &key));
-        catalog_follow(engine, commit, key.partition.payload, move.item);
+        catalog_follow(engine, commit, key_read(arena, move.key).partition.payload, move.item);
     }
     arena_reset(arena);
 }

@@ -1,5 +1,6 @@
 #include "engine/key.h"
 
+#include "base/check.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "engine/space.h"
@@ -138,9 +139,13 @@ static void encode_partition(struct buffer *encoded, struct value partition)
 static void encode_sort_prefix(struct buffer *encoded, struct value sort)
 {
     buffer_append_byte(encoded, (uint8_t)sort.type);
-    for (size_t i = 0; i < sort.payload.size; i++) {
-        buffer_append_byte(encoded, sort.payload.data[i]);
-        if (sort.payload.data[i] == 0) {
+    for (struct bytes rest = sort.payload; rest.size > 0;) {
+        size_t size = rest.size;
+        struct bytes run = bytes_split(&rest, 0);
+
+        buffer_append(encoded, run);
+        if (run.size < size) {
+            buffer_append_byte(encoded, 0);
             buffer_append_byte(encoded, ESCAPED_ZERO);
         }
     }
@@ -162,19 +167,19 @@ static struct bytes decode_sort_payload(struct arena *arena, struct reader *read
     struct buffer payload = {.arena = arena};
 
     buffer_reserve(&payload, reader->rest.size);
-    while (!reader->failed) {
-        uint8_t byte = reader_byte(reader);
-        uint8_t escape = byte == 0 ? reader_byte(reader) : ESCAPED_ZERO;
+    for (;;) {
+        buffer_append(&payload, bytes_split(&reader->rest, 0));
 
-        if (escape == 0) {
-            break;
-        }
+        uint8_t escape = reader_byte(reader);
+
         if (escape != ESCAPED_ZERO) {
-            reader_fail(reader);
+            if (escape != 0) {
+                reader_fail(reader);
+            }
+            return buffer_bytes(&payload);
         }
-        buffer_append_byte(&payload, byte);
+        buffer_append_byte(&payload, 0);
     }
-    return buffer_bytes(&payload);
 }
 
 static bool is_key_value(struct value value, size_t size_max)
@@ -185,17 +190,36 @@ static bool is_key_value(struct value value, size_t size_max)
     return is_scalar && value.payload.size <= size_max && value_check(value);
 }
 
+/* What follows the hash. */
+static struct item_key read_values(struct arena *arena, struct reader *reader)
+{
+    struct item_key key = {.partition = value_decode(reader)};
+
+    key.sort.type = (enum value_type)reader_byte(reader);
+    if (value_exists(key.sort)) {
+        key.sort.payload = decode_sort_payload(arena, reader);
+    }
+    return key;
+}
+
+struct item_key key_read(struct arena *arena, struct bytes encoded)
+{
+    struct reader reader = reader_of(encoded);
+
+    (void)reader_u32(&reader);
+
+    struct item_key key = read_values(arena, &reader);
+
+    CHECK(reader_finished(&reader));
+    return key;
+}
+
 bool key_decode(struct arena *arena, struct bytes encoded, struct item_key *key)
 {
     struct reader reader = reader_of(encoded);
     uint32_t hash = reader_u32(&reader);
 
-    *key = (struct item_key){.partition = value_decode(&reader)};
-    key->sort.type = (enum value_type)reader_byte(&reader);
-    if (value_exists(key->sort)) {
-        key->sort.payload = decode_sort_payload(arena, &reader);
-    }
-
+    *key = read_values(arena, &reader);
     return reader_finished(&reader) && hash == spread(key->partition) &&
            is_key_value(key->partition, PARTITION_KEY_BYTES_MAX) &&
            (!value_exists(key->sort) || is_key_value(key->sort, SORT_KEY_BYTES_MAX));

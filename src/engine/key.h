@@ -61,6 +61,9 @@ struct item_key key_from_list(struct value list);
 
 void key_encode(struct buffer *encoded, const struct item_key *key);
 
+/* For a key that was checked when it was written. */
+struct item_key key_read(struct arena *arena, struct bytes encoded);
+
 /* Checks untrusted bytes in full. */
 bool key_decode(struct arena *arena, struct bytes encoded, struct item_key *key);
 

@@ -326,9 +326,8 @@ static void change_attribute(struct update *update, const struct change *change)
 
 static struct value item_of_key(const struct merge *merge)
 {
-    struct item_key key;
+    struct item_key key = key_read(merge->arena, merge->effect->key);
 
-    CHECK(key_decode(merge->arena, merge->effect->key, &key));
     return key_add_to_item(merge->keys, merge->arena, &key, value_empty_map());
 }
 

@@ -167,7 +167,7 @@ static void prefetch_items(struct txn *txn, const struct plan *plans,
 
     for (size_t i = 0; i < count && i < STORE_PREFETCH_KEYS; i++) {
         if (results[i].error == NULL) {
-            keys[key_count++] = table_store_key(plans[i].table, &txn->arena, &plans[i].key);
+            keys[key_count++] = plans[i].store_key;
         }
     }
     store_prefetch(txn->engine->store, keys, key_count);
@@ -185,10 +185,15 @@ void operation_prefetch(struct txn *txn, struct bytes table, const struct item_k
     engine_prefetch(txn->engine, items, used);
 }
 
+bool operation_check_batch_count(size_t count, struct error *error)
+{
+    return check_count("batch", count, OPERATION_BATCH_MAX, error);
+}
+
 bool operation_batch(struct txn *txn, const struct operation *operations, size_t count,
                      struct operation_result *results, struct error *error)
 {
-    if (!check_count("batch", count, OPERATION_BATCH_MAX, error)) {
+    if (!operation_check_batch_count(count, error)) {
         return false;
     }
 

@@ -90,6 +90,9 @@ bool operation_transact(struct txn *txn, const struct operation *operations, siz
 void operation_prefetch(struct txn *txn, struct bytes table, const struct item_key *keys,
                         size_t count);
 
+/* For a caller that would refuse a batch before it has read all of it. */
+bool operation_check_batch_count(size_t count, struct error *error);
+
 /* In order, each as a commit of its own. It fails only before it has run any. */
 bool operation_batch(struct txn *txn, const struct operation *operations, size_t count,
                      struct operation_result *results, struct error *error);

@@ -6,7 +6,6 @@
 #include "engine/page.h"
 
 #include "base/base64.h"
-#include "base/check.h"
 #include "base/hash.h"
 #include "engine/expiry.h"
 #include "engine/index.h"
@@ -124,14 +123,15 @@ static struct value write_last_key(const struct pager *pager)
     const struct page_request *request = pager->request;
     const struct table *table = request->table;
     struct arena *arena = &pager->txn->arena;
-    struct item_key key;
 
     if (request->index != NULL) {
         return place_of(arena, request, table_view(table, arena, pager->last_item));
     }
 
     /* The last record may be a deleted one, which holds no item. */
-    CHECK(key_decode(arena, bytes_after(buffer_bytes(&pager->last_key), table->prefix.size), &key));
+    struct item_key key =
+        key_read(arena, bytes_after(buffer_bytes(&pager->last_key), table->prefix.size));
+
     return key_add_to_item(&table->definition.keys, arena, &key, value_empty_map());
 }
 

@@ -62,8 +62,11 @@ static bool resolve_key(struct txn *txn, struct plan *plan, struct error *error)
     bool is_from_item = operation->kind == OPERATION_PUT && !value_exists(operation->key.partition);
 
     plan->key = is_from_item ? in_item : operation->key;
-    return key_resolve(schema, &txn->arena, &plan->key, error) &&
-           check_key_attribute(&schema->partition, in_item.partition, plan->key.partition, error) &&
+    if (!key_resolve(schema, &txn->arena, &plan->key, error)) {
+        return false;
+    }
+    plan->store_key = table_store_key(plan->table, &txn->arena, &plan->key);
+    return check_key_attribute(&schema->partition, in_item.partition, plan->key.partition, error) &&
            check_key_attribute(&schema->sort, in_item.sort, plan->key.sort, error);
 }
 
@@ -376,7 +379,7 @@ bool plan_run(struct txn *txn, const struct plan *plan, struct operation_result 
     bool vouched;
 
     if ((operation_is_write(plan->operation) && !check_room(txn, error)) ||
-        !slot_read(txn, plan->table, &plan->key, &slot, error)) {
+        !slot_read_at(txn, plan->table, plan->store_key, &slot, error)) {
         return false;
     }
     if (!plan->operation->is_builtin) {

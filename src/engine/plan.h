@@ -12,6 +12,7 @@ struct plan {
     const struct operation *operation;
     struct table *table;
     struct item_key key;
+    struct bytes store_key;
     struct expressions expressions;
 };
 

@@ -1,6 +1,5 @@
 #include "engine/salvage.h"
 
-#include "base/check.h"
 #include "engine/filing.h"
 #include "engine/merge.h"
 #include "engine/space.h"
@@ -26,9 +25,8 @@ static bool add_entry(struct txn *txn, const struct table *table, struct filing 
 {
     if (table_is_hidden(table)) {
         struct value item = filing.lost;
-        struct item_key key;
+        struct item_key key = key_read(&txn->arena, filing.key);
 
-        CHECK(key_decode(&txn->arena, filing.key, &key));
         filing.lost = (struct value){0};
         if (!table->builtin->show_stranded(txn, &key, item, &filing.lost, error)) {
             return false;

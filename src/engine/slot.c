@@ -40,7 +40,13 @@ struct slot slot_of_new_key(struct txn *txn, struct table *table, const struct i
 bool slot_read(struct txn *txn, struct table *table, const struct item_key *key, struct slot *slot,
                struct error *error)
 {
-    *slot = slot_of_new_key(txn, table, key);
+    return slot_read_at(txn, table, table_store_key(table, &txn->arena, key), slot, error);
+}
+
+bool slot_read_at(struct txn *txn, struct table *table, struct bytes store_key, struct slot *slot,
+                  struct error *error)
+{
+    *slot = (struct slot){.table = table, .store_key = store_key};
 
     const struct staged *staged = find_staged(txn, slot->store_key);
 

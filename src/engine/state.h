@@ -31,6 +31,7 @@ struct engine {
     uint64_t next_expiry_round_us;
     bool expiry_round_open;
     struct list changed_logs; /* of struct change_log */
+    uint64_t sealed_us;
     uint64_t next_trim_us;
     uint64_t background_retry_us; /* after damage stopped it */
 

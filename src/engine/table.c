@@ -124,13 +124,16 @@ static bool is_id(struct bytes id)
 static bool add_log(struct table *table, struct value entry)
 {
     struct buffer prefix = space_key(&table->arena, SPACE_STREAM);
+    struct buffer bulk_prefix = space_key(&table->arena, SPACE_STREAM_BULK);
 
     if (table->definition.stream == STREAM_OFF) {
         return true;
     }
     table->log.id = value_member(entry, BYTES("stream_id")).payload;
     buffer_append_sized(&prefix, table->log.id);
+    buffer_append_sized(&bulk_prefix, table->log.id);
     table->log.prefix = buffer_bytes(&prefix);
+    table->log.bulk_prefix = buffer_bytes(&bulk_prefix);
     return is_id(table->log.id);
 }
 
@@ -218,7 +221,7 @@ void table_destroy(struct table *table)
     for (size_t i = 0; i < table->index_count; i++) {
         ranking_free(&table->indexes[i]);
     }
-    buffer_free(&table->log.open);
+    change_log_free(&table->log);
     buffer_free(&table->expiry_resume);
     if (table_has_shadow(table)) {
         tree_free(&table->shadow, table->builtin->release_shadow);

@@ -59,6 +59,10 @@ void txn_add_effect(struct txn *txn, const struct effect *effect);
 bool slot_read(struct txn *txn, struct table *table, const struct item_key *key, struct slot *slot,
                struct error *error);
 
+/* The same, by what table_store_key gave. */
+bool slot_read_at(struct txn *txn, struct table *table, struct bytes store_key, struct slot *slot,
+                  struct error *error);
+
 /* For a key that cannot be in use. */
 struct slot slot_of_new_key(struct txn *txn, struct table *table, const struct item_key *key);
 

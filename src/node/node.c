@@ -218,6 +218,7 @@ static bool serve(struct node *node, struct error *error)
     io_log(node->log, IO_INFO, "RoamKV %s is listening on %s://%s, with its data in %s",
            node->options->version, node->tls.server != NULL ? "https" : "http",
            address_format(&address, text), config->data_dir);
+    memory_keep_freed();
     loop_run(node->loop, step, node);
 
     const struct error *failure = cluster_failure(node->cluster);

@@ -2,6 +2,8 @@ roamkv_layer(store
     SOURCES
         block.c
         block_cache.c
+        bulk.c
+        bulk_file.c
         cache.c
         changes.c
         checkpoint.c

@@ -19,6 +19,16 @@ void changes_encode(struct buffer *encoded, const struct database_batch *batch)
     }
 }
 
+size_t changes_size_max(const struct database_batch *batch)
+{
+    size_t size = batch->count * 2 * VARINT_BYTES_MAX;
+
+    for (size_t index = 0; index < batch->count; index++) {
+        size += batch->changes[index].key.size + batch->changes[index].value.size;
+    }
+    return size;
+}
+
 bool changes_decode(struct bytes encoded, struct buffer *storage, struct database_batch *batch)
 {
     struct reader reader = reader_of(encoded);

@@ -6,11 +6,12 @@
 #include "store/redo.h"
 
 enum {
-    /* Each change may dirty a page, which stays in memory until its transaction ends. */
-    APPLY_CHANGES_MAX = 2048,
+    /* Each change may dirty a page, and the journal's syncs wait behind a transaction's pages. */
+    APPLY_CHANGES_MAX = 512,
     SPOOL_CHANGES_MAX = 16 * 1024,
-    BATCH_BYTES_MAX = 2 * 1024 * 1024,
+    BATCH_BYTES_MAX = 512 * 1024,
     BATCHES_PER_INTERVAL_MIN = 4,
+    BULK_KEYS_PER_BATCH = 32,
     PREFETCH_LEAD = 16,
     SPOOLING_PERCENT = 20,
     RETRY_US = 1000 * 1000,
@@ -37,6 +38,21 @@ void checkpoint_encode_state(struct buffer *state, size_t held, const struct jou
 
 /* On the worker */
 
+/* A bulk key's file may have to be removed, or be read for a follower. */
+static uint64_t weigh_change(const struct checkpoint *checkpoint, struct database_change change)
+{
+    uint64_t size = change.key.size + change.value.size;
+
+    if (checkpoint->is_one_batch || !bulk_file_is_key(change.key)) {
+        return size;
+    }
+
+    uint64_t batch_bytes = checkpoint_batch_bytes(checkpoint->options);
+    bool is_read = checkpoint->step.follower != NULL && bulk_file_is_link(change.key, change.value);
+
+    return size + (is_read ? batch_bytes : batch_bytes / BULK_KEYS_PER_BATCH);
+}
+
 static struct database_batch next_batch(struct checkpoint *checkpoint, size_t count_max)
 {
     struct buffer *storage = &checkpoint->step.changes;
@@ -56,7 +72,7 @@ static struct database_batch next_batch(struct checkpoint *checkpoint, size_t co
     for (; key != NULL && count < count_max && size < size_max; key = tree_next(&cursor)) {
         __builtin_prefetch(tree_next(&scout));
         changes[count] = (struct database_change){*key, overlay_value(overlay_entry(key))};
-        size += key->size + changes[count].value.size;
+        size += weigh_change(checkpoint, changes[count]);
         count++;
     }
     checkpoint->step.count = count;
@@ -96,7 +112,8 @@ static bool apply(struct checkpoint *checkpoint, struct error *error)
     if (checkpoint->step.follower != NULL) {
         checkpoint->step.follower->follow(checkpoint->step.follower, &batch);
     }
-    return !is_last || redo_remove(checkpoint->options->disk, error);
+    return bulk_remove_deleted(checkpoint->bulk, &batch, error) &&
+           (!is_last || redo_remove(checkpoint->options->disk, error));
 }
 
 static void run_step(struct io_job *job)
@@ -105,14 +122,17 @@ static void run_step(struct io_job *job)
     struct checkpoint_step *step = &checkpoint->step;
     struct error ignored;
 
-    if (checkpoint->phase != CHECKPOINT_SPOOLING) {
+    step->has_written_bulk = bulk_write(checkpoint->bulk, &step->error);
+    step->succeeded = step->has_written_bulk;
+    if (step->succeeded && step->phase == CHECKPOINT_SPOOLING) {
+        step->succeeded = spool(checkpoint, &step->error);
+    } else if (step->succeeded && step->phase == CHECKPOINT_APPLYING) {
         step->succeeded = apply(checkpoint, &step->error);
-        return;
     }
-    step->succeeded = spool(checkpoint, &step->error);
 
     /* Spooling starts again, and until then the journal may need the space. */
-    if (!step->succeeded && step->error.code == ERROR_DISK_FULL) {
+    if (!step->succeeded && step->phase == CHECKPOINT_SPOOLING &&
+        step->error.code == ERROR_DISK_FULL) {
         (void)redo_remove(checkpoint->options->disk, &ignored);
     }
 }
@@ -140,8 +160,15 @@ static void finish_step(struct io_job *job)
     struct checkpoint *checkpoint = CONTAINER_OF(job, struct checkpoint, step.job);
 
     checkpoint->step.is_out = false;
+    if (checkpoint->step.has_written_bulk) {
+        bulk_note_written(checkpoint->bulk);
+    }
     if (!checkpoint->step.succeeded) {
         note_failure(checkpoint);
+        return;
+    }
+    if (checkpoint->step.phase == CHECKPOINT_NONE) {
+        checkpoint->failure.code = ERROR_NONE;
         return;
     }
 
@@ -167,10 +194,10 @@ void checkpoint_begin(struct checkpoint *checkpoint, struct overlay *overlay,
     checkpoint->frozen = overlay_take(overlay);
 
     const struct overlay *frozen = &checkpoint->frozen;
-    bool is_one_batch = frozen->index.count <= APPLY_CHANGES_MAX &&
-                        frozen->size_bytes <= checkpoint_batch_bytes(checkpoint->options);
 
-    checkpoint->phase = is_one_batch ? CHECKPOINT_APPLYING : CHECKPOINT_SPOOLING;
+    checkpoint->is_one_batch = frozen->index.count <= APPLY_CHANGES_MAX &&
+                               frozen->size_bytes <= checkpoint_batch_bytes(checkpoint->options);
+    checkpoint->phase = checkpoint->is_one_batch ? CHECKPOINT_APPLYING : CHECKPOINT_SPOOLING;
     checkpoint->place = *place;
     checkpoint->done_count = 0;
 }
@@ -178,10 +205,12 @@ void checkpoint_begin(struct checkpoint *checkpoint, struct overlay *overlay,
 void checkpoint_continue(struct checkpoint *checkpoint, uint64_t now_us)
 {
     struct io_worker *worker = checkpoint->options->checkpoint_worker;
+    bool has_work = checkpoint->phase != CHECKPOINT_NONE || checkpoint->bulk->unwritten_bytes > 0;
 
-    if (checkpoint->phase != CHECKPOINT_NONE && !checkpoint->step.is_out &&
-        now_us >= checkpoint->retry_at_us) {
+    if (has_work && !checkpoint->step.is_out && now_us >= checkpoint->retry_at_us) {
+        bulk_send(checkpoint->bulk);
         checkpoint->step.is_out = true;
+        checkpoint->step.phase = checkpoint->phase;
         checkpoint->step.follower = checkpoint->follower;
         worker->submit(worker, &checkpoint->step.job);
     }
@@ -247,12 +276,13 @@ bool checkpoint_resume(struct checkpoint *checkpoint, struct bytes state, struct
 }
 
 bool checkpoint_open(struct checkpoint *checkpoint, const struct store_options *options,
-                     struct error *error)
+                     struct bulk *bulk, struct error *error)
 {
     struct bytes state = {0};
 
     *checkpoint = (struct checkpoint){
         .options = options,
+        .bulk = bulk,
         .step.job = {.run = run_step, .done = finish_step},
     };
     return options->database->state(options->database, &state, error) &&

@@ -8,12 +8,16 @@
  * file as the frozen overlay, and the work goes on from there. Readers never see a partial state,
  * because the frozen overlay hides every key that changes.
  *
+ * Each job first writes the bulk values that are waiting, so their files are durable before their
+ * links are. Between checkpoints, there are jobs that do only that.
+ *
  * A failed job is retried later: spooling from the start, and a transaction as it was.
  *
  * Only checkpoint.c changes these fields; the store reads them.
  */
 #pragma once
 
+#include "store/bulk.h"
 #include "store/journal.h"
 #include "store/overlay.h"
 
@@ -33,25 +37,29 @@ struct checkpoint_follower {
 struct checkpoint_step {
     struct io_job job;
     bool is_out;
+    enum checkpoint_phase phase; /* as it was sent */
     struct checkpoint_follower *follower;
     struct buffer changes;
     struct buffer scratch;
     size_t count;
     uint64_t redo_bytes;
+    bool has_written_bulk;
     bool succeeded;
     struct error error;
 };
 
 struct checkpoint {
     const struct store_options *options;
+    struct bulk *bulk;
     struct journal_place saved; /* where a restart would replay from */
     uint64_t completed;
     struct error failure; /* of the last job */
     uint64_t retry_at_us;
     struct checkpoint_follower *follower; /* NULL, or set by a copy for the jobs to come */
 
-    /* These do not change while a job is out. */
+    /* These do not change while a job of this checkpoint is out. */
     enum checkpoint_phase phase;
+    bool is_one_batch;
     struct overlay frozen;
     struct journal_place place;
     size_t done_count; /* of the frozen changes, in this phase */
@@ -67,7 +75,7 @@ void checkpoint_encode_state(struct buffer *state, size_t held, const struct jou
 
 /* Reads the last checkpoint, and takes up a half-written one. Close it even after a failure. */
 bool checkpoint_open(struct checkpoint *checkpoint, const struct store_options *options,
-                     struct error *error);
+                     struct bulk *bulk, struct error *error);
 void checkpoint_close(struct checkpoint *checkpoint);
 
 /* The part of opening that follows reading the database's record. It uses only the disk. */

@@ -65,6 +65,7 @@ static void destroy(struct copy *copy)
 
 static const struct copy_kind COMPACTION = {
     .add = add,
+    .keeps_links = true,
     .finish = finish,
     .clean_up = clean_up,
     .destroy = destroy,

@@ -18,17 +18,57 @@ uint64_t copy_slice_bytes(const struct copy *copy)
 
 /* On the worker */
 
+static bool must_resolve(const struct copy *copy, struct database_change change)
+{
+    return !copy->kind->keeps_links && bulk_file_is_link(change.key, change.value);
+}
+
+static bool add_linked(struct copy *copy, struct bytes key, struct error *error)
+{
+    struct bulk_file *file = &copy->work.linked;
+
+    if (!bulk_file_read(copy->store->options.disk, key, file, error)) {
+        return false;
+    }
+
+    struct database_change change = {key, file->value};
+
+    copy->work.read_bytes += file->value.size;
+    return copy->kind->add(copy, &(struct database_batch){.changes = &change, .count = 1}, error);
+}
+
+/* Passes the changes on in runs, with each bulk value apart. */
+static bool add_changes(struct copy *copy, const struct database_batch *batch, struct error *error)
+{
+    struct database_batch run = {.changes = batch->changes};
+
+    for (size_t index = 0; index < batch->count; index++) {
+        if (!must_resolve(copy, batch->changes[index])) {
+            run.count++;
+            continue;
+        }
+        if ((run.count > 0 && !copy->kind->add(copy, &run, error)) ||
+            !add_linked(copy, batch->changes[index].key, error)) {
+            return false;
+        }
+        run = (struct database_batch){.changes = batch->changes + index + 1};
+    }
+    return run.count == 0 || copy->kind->add(copy, &run, error);
+}
+
 static bool take_entry(void *context, struct bytes key, struct bytes value)
 {
     struct copy *copy = context;
     struct copy_work *work = &copy->work;
+    struct database_change change = {key, value};
 
-    if (work->slice.size >= copy_slice_bytes(copy)) {
+    if (work->has_link || work->slice.size >= copy_slice_bytes(copy)) {
         buffer_replace(&work->next_key, key);
         work->is_read = false;
         return false;
     }
-    changes_append(&work->slice, (struct database_change){key, value});
+    changes_append(&work->slice, change);
+    work->has_link = must_resolve(copy, change);
     return true;
 }
 
@@ -49,6 +89,7 @@ static bool read_map(struct copy *copy, struct error *error)
     };
 
     work->slice.size = 0;
+    work->has_link = false;
     work->is_read = true;
 
     bool scanned = database->scan_written(database, &range, take_entry, copy, error);
@@ -58,7 +99,7 @@ static bool read_map(struct copy *copy, struct error *error)
     return scanned &&
            (changes_decode(buffer_bytes(&work->slice), &work->changes, &batch) ||
             FAIL(error, ERROR_DAMAGED, "the database holds a key of an impossible size")) &&
-           copy->kind->add(copy, &batch, error);
+           add_changes(copy, &batch, error);
 }
 
 static void follow(struct checkpoint_follower *follower, const struct database_batch *batch)
@@ -73,8 +114,7 @@ static void follow(struct checkpoint_follower *follower, const struct database_b
            (work->is_read || bytes_compare(batch->changes[passed.count].key, next_key) < 0)) {
         passed.count++;
     }
-    if (passed.count > 0 && work->failure.code == ERROR_NONE &&
-        !copy->kind->add(copy, &passed, &error)) {
+    if (work->failure.code == ERROR_NONE && !add_changes(copy, &passed, &error)) {
         work->failure = error;
     }
 }
@@ -92,6 +132,7 @@ static void free_work(struct copy_work *work)
     buffer_free(&work->next_key);
     buffer_free(&work->slice);
     buffer_free(&work->changes);
+    buffer_free(&work->linked.storage);
 }
 
 static void run_job(struct io_job *job)
@@ -191,7 +232,8 @@ static void take_turn(struct copy *copy)
     if (copy->phase == COPY_WAITING && !is_of_map(copy)) {
         copy->phase = COPY_READING;
     } else if (copy->phase == COPY_WAITING && is_settled && !store->is_checkpoint_requested) {
-        copy->expected_bytes = store->options.database->size(store->options.database);
+        copy->expected_bytes = store->options.database->size(store->options.database) +
+                               (copy->kind->keeps_links ? 0 : store->bulk.disk_bytes);
         copy->phase = COPY_READING;
     }
 

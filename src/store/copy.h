@@ -24,6 +24,8 @@ struct copy_kind {
     bool (*read)(struct copy *copy, struct error *error);
     bool (*add)(struct copy *copy, const struct database_batch *batch, struct error *error);
 
+    bool keeps_links; /* to bulk values; otherwise `add` is given the values */
+
     bool (*finish)(struct copy *copy, struct error *error);
 
     /* Closes what it has open, and removes its files unless `is_kept`. It may come twice. */
@@ -48,6 +50,8 @@ struct copy_work {
     struct buffer next_key;
     struct buffer slice;
     struct buffer changes;
+    struct bulk_file linked;
+    bool has_link; /* the slice ends in one */
     uint64_t read_bytes;
     bool is_read;
     bool is_folder_in_doubt; /* its failure must stop the store */

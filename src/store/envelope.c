@@ -33,6 +33,29 @@ void envelope_end(struct buffer *buffer, size_t start)
     buffer_append_u64(buffer, hash_bytes(bytes_after(buffer_bytes(buffer), start), 0));
 }
 
+size_t envelope_begin_blocks(struct buffer *buffer, size_t payload_bytes_max)
+{
+    size_t framing_bytes = ENVELOPE_HEADER_BYTES + ENVELOPE_TRAILER_BYTES + 2 * DISK_BLOCK_BYTES;
+
+    buffer->size = 0;
+
+    const uint8_t *data = buffer_reserve(buffer, framing_bytes + payload_bytes_max);
+
+    buffer->size = envelope_padding((uintptr_t)data);
+    return envelope_begin(buffer);
+}
+
+struct bytes envelope_end_blocks(struct buffer *buffer, size_t start)
+{
+    envelope_end(buffer, start);
+
+    size_t padding = envelope_padding(buffer->size - start);
+
+    memset(buffer_push(buffer, padding), 0, padding);
+    CHECK(envelope_padding((uintptr_t)(buffer->data + start)) == 0);
+    return bytes_after(buffer_bytes(buffer), start);
+}
+
 /* Gives the size of the whole envelope, which must be at most `available`. */
 static bool parse_header(struct bytes header, uint64_t available, size_t *size, struct error *error)
 {

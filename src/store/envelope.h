@@ -10,6 +10,19 @@ enum { ENVELOPE_HEADER_BYTES = 12, ENVELOPE_TRAILER_BYTES = 8 };
 size_t envelope_begin(struct buffer *buffer);
 void envelope_end(struct buffer *buffer, size_t start);
 
+/*
+ * The same, for a write that bypasses the cache. The first empties the buffer, and the second gives
+ * the envelope in whole, aligned blocks of the disk, padded with zeros.
+ */
+size_t envelope_begin_blocks(struct buffer *buffer, size_t payload_bytes_max);
+struct bytes envelope_end_blocks(struct buffer *buffer, size_t start);
+
+/* How far `offset` is from the start of the next block, or zero if it is at one. */
+static inline size_t envelope_padding(uint64_t offset)
+{
+    return -offset % DISK_BLOCK_BYTES;
+}
+
 /* Checks the envelope that `bytes` start with. */
 bool envelope_open(struct bytes bytes, struct bytes *payload, struct error *error);
 

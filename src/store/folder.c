@@ -4,6 +4,8 @@
 
 #define UNFINISHED_NAME "restore.unfinished"
 
+enum { SHRINK_STEP_BYTES = 2 * 1024 * 1024 };
+
 struct search {
     struct bytes prefix;
     struct buffer names; /* each with its NUL */
@@ -16,6 +18,26 @@ static void note_name(void *context, const char *name)
     if (bytes_has_prefix(bytes_of_text(name), search->prefix)) {
         buffer_append(&search->names, bytes_of(name, strlen(name) + 1));
     }
+}
+
+/* A disk that discards freed blocks at once holds up the journal's syncs for as long as it takes.
+ */
+bool folder_remove_gently(struct disk *disk, const char *name, struct error *error)
+{
+    struct disk_file *file = NULL;
+    uint64_t size = 0;
+
+    if (!disk->open(disk, name, DISK_UPDATE, &file, error)) {
+        return error->code == ERROR_NOT_FOUND;
+    }
+
+    bool shrunk = file->size(file, &size, error);
+
+    for (; shrunk && size > SHRINK_STEP_BYTES; size -= SHRINK_STEP_BYTES) {
+        shrunk = file->truncate(file, size - SHRINK_STEP_BYTES, error);
+    }
+    file->close(file);
+    return disk->remove(disk, name, error);
 }
 
 bool folder_remove_all(struct disk *disk, const char *prefix, struct error *error)

@@ -83,6 +83,36 @@ static bool check_identity(struct disk *disk, struct error *error)
     return loaded;
 }
 
+/* Those of a half-written checkpoint, which the database may not have yet. */
+static void list_frozen_links(const struct overlay *frozen, struct buffer *links)
+{
+    struct tree_cursor cursor;
+
+    for (struct bytes *key = tree_seek_rank(&frozen->index, 0, &cursor); key != NULL;
+         key = tree_next(&cursor)) {
+        if (bulk_file_is_link(*key, overlay_value(overlay_entry(key)))) {
+            buffer_append_sized(links, *key);
+        }
+    }
+}
+
+static bool check_bulk_files(struct disk *disk, const struct overlay *frozen, struct buffer *links,
+                             struct error *error)
+{
+    struct bulk_file file = {0};
+    bool is_sound = true;
+
+    list_frozen_links(frozen, links);
+    for (struct reader keys = reader_of(buffer_bytes(links)); is_sound && keys.rest.size > 0;) {
+        struct bytes key = reader_sized(&keys);
+        const struct overlay_entry *newer = overlay_entry(overlay_find(frozen, key));
+
+        is_sound = (newer != NULL && newer->is_deleted) || bulk_file_read(disk, key, &file, error);
+    }
+    buffer_free(&file.storage);
+    return is_sound;
+}
+
 bool inspection_run(struct disk *disk, struct inspection *inspection, struct error *error)
 {
     struct store_options options = {.disk = disk};
@@ -99,6 +129,7 @@ bool inspection_run(struct disk *disk, struct inspection *inspection, struct err
 
     bool is_sound = check_identity(disk, error) && lmdb_pages_check(disk, &database, error) &&
                     checkpoint_resume(&checkpoint, buffer_bytes(&database.state), error) &&
+                    check_bulk_files(disk, &checkpoint.frozen, &database.links, error) &&
                     check_journal(disk, &checkpoint.saved, inspection, error);
 
     inspection->entry_count = database.entry_count;
@@ -106,5 +137,6 @@ bool inspection_run(struct disk *disk, struct inspection *inspection, struct err
     inspection->database_free_bytes = database.free_bytes;
     checkpoint_close(&checkpoint);
     buffer_free(&database.state);
+    buffer_free(&database.links);
     return is_sound;
 }

@@ -12,7 +12,7 @@ enum {
     /* Replaying a commit costs about as much as this many more of its bytes would. */
     COMMIT_REPLAY_BYTES = 128,
     /* A sync that grows the file costs twice the CPU, so zeros are written ahead in steps. */
-    ZEROING_STEPS = 16,
+    ZEROING_STEPS = 64,
     ZEROS_BYTES = 64 * 1024,
     EMPTY_GROUP_DELAY_US = 200 * 1000,
     STALL_RETRY_US = 250 * 1000,

@@ -194,13 +194,12 @@ static bool open_entry(const struct lmdb_map *map, const struct entry *entry, st
     return fail_damaged(map, bytes_in(entry->key), error);
 }
 
-bool lmdb_map_check_entry(const char *path, struct bytes key, struct bytes data,
-                          struct error *error)
+bool lmdb_map_open_entry(const char *path, struct bytes key, struct bytes *data,
+                         struct error *error)
 {
-    struct entry entry = {.key = val_of(key), .data = val_of(data)};
-    struct bytes value;
+    struct entry entry = {.key = val_of(key), .data = val_of(*data)};
 
-    return open_entry(&(struct lmdb_map){.path = path}, &entry, &value, error);
+    return open_entry(&(struct lmdb_map){.path = path}, &entry, data, error);
 }
 
 static bool move(const struct lmdb_map *map, MDB_cursor *cursor, MDB_cursor_op operation,

@@ -19,9 +19,9 @@ struct lmdb_map {
 /* True if `status` is success. Otherwise turns it into an error. */
 bool lmdb_map_check(const char *path, int status, struct error *error);
 
-/* Holds an entry of either table, as LMDB stores it, to its checksums. */
-bool lmdb_map_check_entry(const char *path, struct bytes key, struct bytes data,
-                          struct error *error);
+/* Holds an entry of either table, as LMDB stores it, to its checksums, and strips them off. */
+bool lmdb_map_open_entry(const char *path, struct bytes key, struct bytes *data,
+                         struct error *error);
 
 /* Finds the map's tables in `transaction`, or makes them if `flags` has MDB_CREATE. */
 bool lmdb_map_open(struct lmdb_map *map, unsigned flags, struct error *error);

@@ -11,6 +11,7 @@
 #include "store/lmdb_pages.h"
 
 #include "base/memory.h"
+#include "store/bulk_file.h"
 #include "store/lmdb_database.h"
 #include "store/lmdb_file.h"
 
@@ -240,9 +241,12 @@ static bool check_entry(struct walk *walk, enum tree_kind kind, uint64_t page, s
                fail_at(page, "the state's key is damaged", error);
     }
     walk->report->entry_count++;
-    if (!lmdb_map_check_entry(LMDB_DATABASE_NAME, key, value, error)) {
+    if (!lmdb_map_open_entry(LMDB_DATABASE_NAME, key, &value, error)) {
         error_prefix(error, "page %" PRIu64, page);
         return false;
+    }
+    if (key.size > 0 && bulk_file_is_link(key, value)) {
+        buffer_append_sized(&walk->report->links, key);
     }
     return true;
 }

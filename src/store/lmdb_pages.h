@@ -11,7 +11,10 @@ struct lmdb_pages_report {
     uint64_t entry_count; /* of the map, whose long keys take several */
     uint64_t size_bytes;
     uint64_t free_bytes;
-    struct buffer state; /* the caller frees it, even after a failure */
+
+    /* The caller frees these, even after a failure. */
+    struct buffer state;
+    struct buffer links; /* the sized keys of bulk values */
 };
 
 /* Fails with ERROR_DAMAGED, naming the page, at the first fault. */

@@ -16,13 +16,18 @@ struct overlay_slab {
     size_t used;
 };
 
-static void move_slab(struct overlay_slab **from, struct overlay_slab **to)
+static void push_slab(struct overlay_slab **stack, struct overlay_slab *slab)
 {
-    struct overlay_slab *slab = *from;
+    *slab = (struct overlay_slab){.older = *stack, .used = sizeof *slab};
+    *stack = slab;
+}
 
-    *from = slab->older;
-    *slab = (struct overlay_slab){.older = *to, .used = sizeof *slab};
-    *to = slab;
+static struct overlay_slab *pop_slab(struct overlay_slab **stack)
+{
+    struct overlay_slab *slab = *stack;
+
+    *stack = slab->older;
+    return slab;
 }
 
 static void *allocate(struct overlay *overlay, size_t size)
@@ -31,10 +36,8 @@ static void *allocate(struct overlay *overlay, size_t size)
         return arena_allocate(&overlay->arena, size);
     }
     if (overlay->slab == NULL || overlay->slab->used + size > SLAB_BYTES) {
-        if (overlay->spares == NULL) {
-            overlay->spares = memory_map(SLAB_BYTES);
-        }
-        move_slab(&overlay->spares, &overlay->slab);
+        push_slab(&overlay->slab,
+                  overlay->spares != NULL ? pop_slab(&overlay->spares) : memory_map(SLAB_BYTES));
     }
 
     void *memory = (uint8_t *)overlay->slab + overlay->slab->used;
@@ -108,7 +111,7 @@ struct overlay overlay_take(struct overlay *overlay)
 void overlay_recycle(struct overlay *used, struct overlay *heir)
 {
     while (used->slab != NULL) {
-        move_slab(&used->slab, &heir->spares);
+        push_slab(&heir->spares, pop_slab(&used->slab));
     }
     tree_free(&used->index, NULL);
     arena_free(&used->arena);
@@ -119,10 +122,7 @@ void overlay_recycle(struct overlay *used, struct overlay *heir)
 void overlay_free_spares(struct overlay *overlay)
 {
     while (overlay->spares != NULL) {
-        struct overlay_slab *older = overlay->spares->older;
-
-        memory_unmap(overlay->spares, SLAB_BYTES);
-        overlay->spares = older;
+        memory_unmap(pop_slab(&overlay->spares), SLAB_BYTES);
     }
 }
 

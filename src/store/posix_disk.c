@@ -1,5 +1,6 @@
 #include "store/posix_disk.h"
 
+#include "base/bounds.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 
@@ -13,7 +14,12 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { FOLDER_MODE = 0700, FILE_MODE = 0600 };
+enum {
+    FOLDER_MODE = 0700,
+    FILE_MODE = 0600,
+    /* The journal's next sync may have to wait for one. */
+    DIRECT_WRITE_BYTES_MAX = 256 * 1024,
+};
 
 struct posix_disk {
     struct disk disk;
@@ -24,6 +30,7 @@ struct posix_disk {
 struct posix_file {
     struct disk_file file;
     int descriptor;
+    bool is_direct;
     char *path;
 };
 
@@ -92,14 +99,26 @@ static bool file_read(struct disk_file *file, uint64_t offset, void *data, size_
     return true;
 }
 
+/* A file system that refuses this goes on using the cache. */
+static void set_direct(struct disk_file *file, bool is_direct)
+{
+    file_of(file)->is_direct = is_direct;
+    (void)fcntl(file_of(file)->descriptor, F_SETFL, is_direct ? O_DIRECT : 0);
+}
+
 static bool file_write(struct disk_file *file, uint64_t offset, struct bytes bytes,
                        struct error *error)
 {
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t count = pwrite(file_of(file)->descriptor, bytes.data + done, bytes.size - done,
-                               (off_t)(offset + done));
+    size_t size_max = file_of(file)->is_direct ? DIRECT_WRITE_BYTES_MAX : SIZE_MAX;
 
-        if (count < 0 && errno != EINTR) {
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count = pwrite(file_of(file)->descriptor, bytes.data + done,
+                               smaller(bytes.size - done, size_max), (off_t)(offset + done));
+
+        /* The disk has larger blocks, or has filled up in the middle of one. */
+        if (count < 0 && errno == EINVAL && file_of(file)->is_direct) {
+            set_direct(file, false);
+        } else if (count < 0 && errno != EINTR) {
             return fail_on(file, "write", error);
         }
         done += count > 0 ? (size_t)count : 0;
@@ -134,6 +153,11 @@ static void file_uncache(struct disk_file *file)
     (void)posix_fadvise(file_of(file)->descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
+static void file_bypass_cache(struct disk_file *file)
+{
+    set_direct(file, true);
+}
+
 static void file_close(struct disk_file *file)
 {
     (void)close(file_of(file)->descriptor);
@@ -164,7 +188,7 @@ static bool open_in(int folder, const char *name, const char *path, enum disk_mo
 
     *opened = (struct posix_file){
         .file = {file_read, file_write, file_size, file_truncate, file_sync, file_uncache,
-                 file_close},
+                 file_bypass_cache, file_close},
         .descriptor = descriptor,
         .path = memory_copy_text(path),
     };

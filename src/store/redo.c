@@ -2,6 +2,7 @@
 
 #include "store/changes.h"
 #include "store/envelope.h"
+#include "store/folder.h"
 
 #include <inttypes.h>
 
@@ -14,11 +15,10 @@ static bool write_synced(struct disk *disk, struct bytes bytes, uint64_t *size, 
     if (!disk->open(disk, NAME, *size == 0 ? DISK_CREATE : DISK_UPDATE, &file, error)) {
         return false;
     }
+    file->bypass_cache(file);
 
     bool written = file->write(file, *size, bytes, error) && file->sync(file, error);
 
-    /* Only recovery reads it, and the next batch then gets the same pages. */
-    file->uncache(file);
     file->close(file);
     *size += bytes.size;
     return written;
@@ -28,15 +28,14 @@ bool redo_create(struct disk *disk, struct bytes label, size_t count, uint64_t *
                  struct error *error)
 {
     struct buffer header = {0};
-    size_t start = envelope_begin(&header);
+    size_t start = envelope_begin_blocks(&header, VARINT_BYTES_MAX + label.size);
 
     buffer_append_varint(&header, count);
     buffer_append(&header, label);
-    envelope_end(&header, start);
     *size = 0;
 
-    bool created =
-        write_synced(disk, buffer_bytes(&header), size, error) && disk->sync(disk, error);
+    bool created = write_synced(disk, envelope_end_blocks(&header, start), size, error) &&
+                   disk->sync(disk, error);
 
     buffer_free(&header);
     return created;
@@ -45,13 +44,10 @@ bool redo_create(struct disk *disk, struct bytes label, size_t count, uint64_t *
 bool redo_append(struct disk *disk, const struct database_batch *batch, struct buffer *scratch,
                  uint64_t *size, struct error *error)
 {
-    scratch->size = 0;
-
-    size_t start = envelope_begin(scratch);
+    size_t start = envelope_begin_blocks(scratch, changes_size_max(batch));
 
     changes_encode(scratch, batch);
-    envelope_end(scratch, start);
-    return write_synced(disk, buffer_bytes(scratch), size, error);
+    return write_synced(disk, envelope_end_blocks(scratch, start), size, error);
 }
 
 static bool load_changes(struct bytes payload, struct overlay *overlay)
@@ -85,6 +81,8 @@ static bool load_file(struct disk_file *file, struct bytes label, struct buffer 
         return FAIL(error, ERROR_DAMAGED, NAME " belongs to another checkpoint");
     }
     while (overlay->index.count < count) {
+        offset += envelope_padding(offset);
+
         uint64_t start = offset;
 
         if (!envelope_read(file, NAME, &offset, storage, &payload, error)) {
@@ -117,5 +115,5 @@ bool redo_load(struct disk *disk, struct bytes label, struct overlay *overlay, s
 
 bool redo_remove(struct disk *disk, struct error *error)
 {
-    return disk->remove(disk, NAME, error);
+    return folder_remove_gently(disk, NAME, error);
 }

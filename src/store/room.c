@@ -12,8 +12,8 @@ enum {
     RESERVE_BYTES_MAX = 1024 * MEGABYTE,
     /* Writes resume this share above the reserve, so that they do not stop and start. */
     RESUME_SHARE = 4,
-    /* Two overlays, each with its redo file, its journal and new pages that may be half full. */
-    DISK_BYTES_PER_OVERLAY_BYTE = 8,
+    /* Two overlays, each with a redo file, a journal, bulk values and pages that are half full. */
+    DISK_BYTES_PER_OVERLAY_BYTE = 12,
     AMPLE_RESERVES = 4,
     MEASURE_US = 100 * 1000,
     MEASURES_PER_RESERVE = 16,

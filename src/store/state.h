@@ -13,6 +13,7 @@ struct store {
     struct buffer identity;
     struct journal journal;
     struct overlay overlay;
+    struct bulk bulk;
     struct checkpoint checkpoint;
     struct view view;
     struct room room;
@@ -25,10 +26,11 @@ struct store {
     uint64_t interval_bytes;
     uint64_t head_start_bytes;    /* unsaved writes that replay made during this checkpoint */
     uint64_t frozen_replay_bytes; /* the journal's count when the overlay was last frozen */
+    uint64_t frozen_bulk_bytes;   /* and that of the bulk values */
     uint64_t frozen_at_us;
     bool is_checkpoint_requested;
     bool has_rested;
-    uint64_t read_at_us; /* when the journal was last read */
+    uint64_t read_at_us; /* when the journal or a bulk value was last read */
     uint64_t cache_judged_us;
 };
 
@@ -42,7 +44,7 @@ bool store_reopen(struct store *store, struct error *error);
 /* Fills in the limits that were left at zero, and measures the disk. */
 void upkeep_start(struct store *store);
 
-/* What the overlay holds, or what replaying its journal would cost if that is more. */
+/* What the overlay holds, or what a restart would spend on making it again if that is more. */
 uint64_t upkeep_unsaved_bytes(const struct store *store);
 
 /* Every append is synced, and no job of the journal, a checkpoint or a copy is out. */

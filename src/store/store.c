@@ -23,10 +23,11 @@ static bool load(struct store *store, struct error *error)
         error->code != ERROR_NOT_FOUND) {
         return false;
     }
-    return checkpoint_open(&store->checkpoint, &store->options, error) &&
+    return checkpoint_open(&store->checkpoint, &store->options, &store->bulk, error) &&
            journal_open(&store->journal, &store->options, &store->checkpoint.saved,
                         store->identity.size == 0, error) &&
-           (store->checkpoint.phase != CHECKPOINT_NONE || redo_remove(disk, error));
+           (store->checkpoint.phase != CHECKPOINT_NONE || redo_remove(disk, error)) &&
+           bulk_sweep(&store->bulk, &store->view, error);
 }
 
 static bool recover(struct store *store, struct error *error)
@@ -53,6 +54,7 @@ bool store_open(const struct store_options *options, struct store **store, struc
         .database = options->database,
         .cache.ring_bytes = opened->options.limits.cache_bytes,
     };
+    bulk_init(&opened->bulk, &opened->options);
     list_init(&opened->copies);
 
     if (!recover(opened, &cause)) {
@@ -70,6 +72,7 @@ static void forget(struct store *store)
     checkpoint_close(&store->checkpoint);
     journal_close(&store->journal);
     overlay_free(&store->overlay);
+    bulk_close(&store->bulk);
     cache_free(&store->view.cache);
     buffer_free(&store->identity);
     store->checkpoint = (struct checkpoint){0};
@@ -84,6 +87,7 @@ bool store_reopen(struct store *store, struct error *error)
     store->is_replayed = false;
     store->is_checkpoint_requested = false;
     store->frozen_replay_bytes = 0;
+    store->frozen_bulk_bytes = 0;
 
     bool recovered = load(store, error);
 
@@ -101,7 +105,17 @@ struct replay {
 static bool replay_block(void *context, const struct block *block, struct error *error)
 {
     const struct replay *replay = context;
+    struct bulk *bulk = &replay->store->bulk;
+    struct error left_to_checkpoint;
 
+    /* No job runs yet, and they would pile up in memory. */
+    if (bulk_is_behind(bulk)) {
+        bulk_send(bulk);
+        if (bulk_write(bulk, &left_to_checkpoint)) {
+            bulk_note_written(bulk);
+        }
+    }
+    bulk_end_loans(bulk);
     cache_end_loans(&replay->store->view.cache);
     return replay->apply(replay->context, block, error);
 }
@@ -167,10 +181,24 @@ bool store_save_identity(struct store *store, struct bytes identity, struct erro
 
 /* The map */
 
+/* What a read of files keeps in memory is given back once such reads have paused. */
+static void note_disk_read(struct store *store)
+{
+    store->has_rested = false;
+    store->read_at_us = store->options.clock->steady_us(store->options.clock);
+}
+
 bool store_get(struct store *store, struct bytes key, struct bytes *value, struct error *error)
 {
     CHECK(key.size > 0);
-    return view_get(&store->view, key, value, error);
+    if (!view_get(&store->view, key, value, error)) {
+        return false;
+    }
+    if (!bulk_file_is_link(key, *value)) {
+        return true;
+    }
+    note_disk_read(store);
+    return bulk_get(&store->bulk, key, value, error);
 }
 
 void store_prefetch(const struct store *store, const struct bytes *keys, size_t count)
@@ -188,7 +216,8 @@ static void change(struct store *store, struct bytes key, struct bytes value)
 
 void store_put(struct store *store, struct bytes key, struct bytes value)
 {
-    change(store, key, value.size == 0 ? BYTES("") : value);
+    CHECK(key.size > 0);
+    change(store, key, bulk_put(&store->bulk, key, value.size == 0 ? BYTES("") : value));
 }
 
 void store_delete(struct store *store, struct bytes key)
@@ -228,8 +257,7 @@ bool store_append_block(struct store *store, const struct block *block, struct e
 static bool prepare_read(struct store *store, const struct vector *readable, struct dot dot,
                          struct error *error)
 {
-    store->has_rested = false;
-    store->read_at_us = store->options.clock->steady_us(store->options.clock);
+    note_disk_read(store);
     if (dot.origin >= ORIGINS_MAX || dot.sequence == 0 || !vector_has(readable, dot)) {
         return FAIL(error, ERROR_NOT_FOUND,
                     "commit %" PRIu64 " of origin %" PRIu32 " is not in the journal yet",

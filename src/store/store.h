@@ -21,6 +21,12 @@
 
 enum { STORE_KEY_BYTES_MAX = 9216, STORE_PREFETCH_KEYS = 16 };
 
+/*
+ * A key that starts with this byte is put only once, and not with an empty value. In return a large
+ * value costs far less to keep. Scans may show such a value as empty.
+ */
+enum { STORE_BULK_BYTE = 0xf0 };
+
 struct database;
 struct disk;
 struct store;
@@ -30,6 +36,7 @@ struct store_limits {
     uint64_t memory_bytes;     /* that the process may use, which bounds the next two defaults */
     uint64_t cache_bytes;      /* of values that were looked up */
     uint64_t checkpoint_bytes; /* of unsaved writes that start a checkpoint */
+    uint64_t bulk_bytes;       /* of a bulk value that gets a file of its own */
     uint64_t segment_bytes;    /* of one journal file */
     uint64_t journal_bytes;    /* the cap on the journal's disk use */
     uint64_t reserve_bytes;    /* of free disk space, below which writes stop */
@@ -170,7 +177,7 @@ bool store_is_stalled(const struct store *store);
 
 struct store_stats {
     uint64_t disk_free_bytes;
-    uint64_t database_bytes;
+    uint64_t database_bytes; /* with the bulk values' files */
     uint64_t journal_bytes;
     uint64_t journal_cap_bytes;
     uint64_t overlay_bytes;

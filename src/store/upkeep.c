@@ -4,12 +4,14 @@
 #include "store/seed.h"
 #include "store/state.h"
 
-#include <malloc.h>
-
 #define JOURNAL_BYTES_DEFAULT ((uint64_t)32 << 30)
 
 enum {
     SEGMENT_BYTES_DEFAULT = 16 * 1024 * 1024,
+    /* From about here, a file costs less than the database's pages. */
+    BULK_BYTES_DEFAULT = 64 * 1024,
+    /* Writing this many bytes of bulk values again costs less than replaying one of the journal. */
+    BULK_BYTES_PER_REPLAY_BYTE = 2,
     /* Trimming works by whole segments, and only behind a checkpoint. */
     JOURNAL_PARTS_MIN = 4,
     /* Retention gives way when the journal has this share of its cap. */
@@ -47,6 +49,9 @@ static void fill_in_limits(struct store_limits *limits)
     if (limits->cache_bytes == 0) {
         limits->cache_bytes = smaller(limits->memory_bytes / MEMORY_SHARE, CACHE_BYTES_MAX);
     }
+    if (limits->bulk_bytes == 0) {
+        limits->bulk_bytes = BULK_BYTES_DEFAULT;
+    }
     if (limits->segment_bytes == 0) {
         limits->segment_bytes = SEGMENT_BYTES_DEFAULT;
     }
@@ -78,8 +83,11 @@ void upkeep_start(struct store *store)
 
 uint64_t upkeep_unsaved_bytes(const struct store *store)
 {
+    uint64_t replay_bytes = store->journal.replay_bytes - store->frozen_replay_bytes;
+    uint64_t bulk_bytes = store->bulk.added_bytes - store->frozen_bulk_bytes;
+
     return larger(store->overlay.size_bytes,
-                  store->journal.replay_bytes - store->frozen_replay_bytes);
+                  larger(replay_bytes, bulk_bytes / BULK_BYTES_PER_REPLAY_BYTE));
 }
 
 /* Writers may fill the next overlay only as fast as the frozen one drains. */
@@ -119,7 +127,7 @@ enum store_room store_room(const struct store *store)
 {
     if (store_disk_shortage(store) != NULL ||
         journal_gathered_bytes(&store->journal) > GATHERED_BYTES_MAX ||
-        upkeep_unsaved_bytes(store) > allowed_bytes(store)) {
+        bulk_is_behind(&store->bulk) || upkeep_unsaved_bytes(store) > allowed_bytes(store)) {
         return STORE_BUSY;
     }
     return store->journal.size_bytes >= store->options.limits.journal_bytes ? STORE_JOURNAL_FULL
@@ -132,7 +140,8 @@ struct store_stats store_stats(const struct store *store)
 
     return (struct store_stats){
         .disk_free_bytes = store->room.free_bytes,
-        .database_bytes = store->options.database->size(store->options.database),
+        .database_bytes =
+            store->options.database->size(store->options.database) + store->bulk.disk_bytes,
         .journal_bytes = store->journal.size_bytes,
         .journal_cap_bytes = store->options.limits.journal_bytes,
         .overlay_bytes = store->overlay.size_bytes + checkpoint->frozen.size_bytes,
@@ -198,6 +207,7 @@ static void consider_checkpoint(struct store *store, uint64_t now_us)
         store->head_start_bytes = 0;
         store->view.skipped_deletions = 0;
         store->frozen_replay_bytes = store->journal.replay_bytes;
+        store->frozen_bulk_bytes = store->bulk.added_bytes;
         store->frozen_at_us = now_us;
         store->has_rested = false;
     }
@@ -213,10 +223,9 @@ static void consider_rest(struct store *store, uint64_t now_us)
         return;
     }
     journal_rest(&store->journal);
+    bulk_rest(&store->bulk);
     overlay_free_spares(&store->overlay);
-#ifdef __GLIBC__
-    (void)malloc_trim(0);
-#endif
+    memory_trim();
     store->has_rested = true;
 }
 
@@ -290,13 +299,15 @@ void store_flush(struct store *store)
 {
     store->options.database->release(store->options.database);
     cache_end_loans(&store->view.cache);
+    bulk_end_loans(&store->bulk);
     if (store_failure(store) != NULL) {
         return;
     }
 
     uint64_t now_us = store->options.clock->steady_us(store->options.clock);
 
-    room_watch(&store->room, &store->options, now_us, store->journal.replay_bytes);
+    room_watch(&store->room, &store->options, now_us,
+               store->journal.replay_bytes + store->bulk.added_bytes);
     if (seed_status(store).phase == SEED_INSTALLING) {
         continue_stopping(store, now_us);
     } else if (store->is_replayed) {

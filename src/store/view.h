@@ -16,6 +16,10 @@ struct view {
 
 bool view_get(struct view *view, struct bytes key, struct bytes *value, struct error *error);
 
+/* Leaves the cache and the observed ticket as they are. */
+bool view_get_uncached(struct view *view, struct bytes key, struct bytes *value,
+                       struct error *error);
+
 bool view_scan(struct view *view, const struct store_range *range,
                bool (*visit)(void *context, struct bytes key, struct bytes value), void *context,
                struct error *error);

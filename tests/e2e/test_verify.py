@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from checks import assert_problem, create_table, ok, put_items
+from checks import assert_problem, create_table, ok, put_items, read_list
 from harness import REGIONS, run_roamkv, wait_for
 
 
@@ -59,6 +59,23 @@ def test_a_folder_is_checked_without_being_changed_and_damage_is_placed(make_nod
 
     assert run_roamkv("verify", tmp_path / "absent").returncode == 3
     assert not (tmp_path / "absent").exists()
+
+
+def test_a_streams_files_outlast_a_restart_and_are_checked(make_node):
+    node = make_node()
+    for number in range(8):
+        ok(node.http.put(f"/v1/kv/{number}", content=bytes([number]) * 300_000))
+    node.restart()
+    records = read_list(node.http, "/v1/tables/kv/stream")
+    assert [record["keys"]["key"] for record in records] == list("01234567")
+
+    node.kill()
+    file = min(node.data_dir.glob("bulk-*"))
+    assert run_roamkv("verify", node.data_dir).returncode == 0
+    flip(file, 100_000)
+    assert f"{file.name} at offset 0" in run_roamkv("verify", node.data_dir).stderr
+    file.unlink()
+    assert f"{file.name} is missing" in run_roamkv("verify", node.data_dir).stderr
 
 
 def test_writes_in_flight_raise_no_false_alarm(make_cluster):

@@ -203,7 +203,7 @@ static void trimming_frees_the_records_of_large_chunks(void **state)
 {
     struct regions *regions = *state;
     struct arena *arena = &regions->values->arena;
-    struct buffer space = space_key(arena, SPACE_STREAM);
+    struct buffer space = space_key(arena, SPACE_STREAM_BULK);
     struct store_range streams = space_range(arena, buffer_bytes(&space));
     size_t size_bytes = 0;
 
@@ -230,6 +230,23 @@ static void a_checkpoint_takes_the_records_that_are_in_no_chunk_yet(void **state
     assert_column(regions->a, "sequence", "[1, 2, 3]");
 }
 
+static void a_dropped_stream_leaves_no_files(void **state)
+{
+    struct regions *regions = *state;
+    struct store *store = regions->a->store.store;
+
+    regions_define(regions, "t", STREAMED);
+    put_many(regions->a, 3000);
+    region_checkpoint(regions->a);
+    assert_int_equal(value_count(records_of(regions->a, &(struct reading){0})), 3000);
+    assert_true(store_stats(store).database_bytes > 1024 * 1024);
+
+    regions_define(regions, "t", "{" ID "}");
+    regions_settle(regions);
+    region_checkpoint(regions->a);
+    assert_true(store_stats(store).database_bytes < 64 * 1024);
+}
+
 static void a_stream_turned_on_again_starts_empty(void **state)
 {
     struct regions *regions = *state;
@@ -244,10 +261,13 @@ static void a_stream_turned_on_again_starts_empty(void **state)
     assert_column(regions->a, "id", "[]");
 }
 
-static void seeking_stops_shortly_before_the_first_unseen_record(void **state)
+static void seeking_stops_within_a_chunk_of_the_first_unseen_record(void **state)
 {
     struct regions *regions = *state;
 
+    /* So that a chunk holds about ten. */
+    regions->settings.stream_bytes = 128 * 1024;
+    region_restart(regions->a);
     regions_define(regions, "t", STREAMED);
     put_many(regions->a, 100);
 
@@ -287,8 +307,9 @@ int main(void)
         REGIONS_TEST(the_oldest_records_go_at_the_size_cap),
         REGIONS_TEST(trimming_frees_the_records_of_large_chunks),
         REGIONS_TEST(a_checkpoint_takes_the_records_that_are_in_no_chunk_yet),
+        REGIONS_TEST(a_dropped_stream_leaves_no_files),
         REGIONS_TEST(a_stream_turned_on_again_starts_empty),
-        REGIONS_TEST(seeking_stops_shortly_before_the_first_unseen_record),
+        REGIONS_TEST(seeking_stops_within_a_chunk_of_the_first_unseen_record),
         REGIONS_TEST(a_homed_record_names_the_earlier_homes_writes),
     };
 

@@ -44,6 +44,7 @@ void storm_choose_conditions(struct sim *sim)
         struct store_limits *limits = &region->folder.options.limits;
 
         limits->checkpoint_bytes = spread(sim, 2048, 5);
+        limits->bulk_bytes = limits->checkpoint_bytes / 16;
         limits->cache_bytes = 2 * limits->checkpoint_bytes;
         limits->segment_bytes = spread(sim, 1024, 4);
         limits->journal_bytes = has_small_journals ? SMALL_JOURNAL_BYTES : 0;

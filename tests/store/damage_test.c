@@ -68,12 +68,12 @@ static void assert_flips_refused(struct test_store *test, const char *name, size
     }
 }
 
-static size_t envelope_size(const struct buffer *file)
+static size_t envelope_size(const struct buffer *file, size_t start)
 {
     struct bytes payload;
     struct error error;
 
-    assert_true(envelope_open(buffer_bytes(file), &payload, &error));
+    assert_true(envelope_open(bytes_after(buffer_bytes(file), start), &payload, &error));
     return ENVELOPE_HEADER_BYTES + payload.size + ENVELOPE_TRAILER_BYTES;
 }
 
@@ -160,7 +160,7 @@ static void a_flip_in_an_earlier_segment_is_refused(void **state)
 
     const struct buffer *file = ledger_file(test, FIRST_SEGMENT);
 
-    assert_flips_refused(test, FIRST_SEGMENT, 0, envelope_size(file), GROUP_BYTES_MAX);
+    assert_flips_refused(test, FIRST_SEGMENT, 0, envelope_size(file, 0), GROUP_BYTES_MAX);
     assert_flips_refused(test, FIRST_SEGMENT, SEGMENT_HEADER_BYTES, file->size, GROUP_BYTES_MAX);
     ledger_open(test);
     ledger_assert_holds(test, 8);
@@ -206,7 +206,11 @@ static void a_flip_in_the_redo_file_is_refused(void **state)
     struct test_store *test = *state;
 
     leave_checkpoint_half_written(test);
-    assert_flips_refused(test, REDO, 0, ledger_file(test, REDO)->size, 2 * GROUP_BYTES_MAX);
+    for (size_t start = 0; start < ledger_file(test, REDO)->size; start += DISK_BLOCK_BYTES) {
+        size_t size = envelope_size(ledger_file(test, REDO), start);
+
+        assert_flips_refused(test, REDO, start, start + size, size);
+    }
 
     ledger_open(test);
     ledger_assert_holds(test, 12);
@@ -275,8 +279,12 @@ static void a_short_or_missing_redo_file_is_named(void **state)
 
     leave_checkpoint_half_written(test);
     assert_missed(test, REDO, REDO " is missing");
-    while (ledger_file(test, REDO)->size > 0) {
-        ledger_file(test, REDO)->size--;
+
+    /* Only the zeros after the last envelope may go unnoticed. */
+    size_t last = ledger_file(test, REDO)->size - DISK_BLOCK_BYTES;
+
+    for (size_t size = last + envelope_size(ledger_file(test, REDO), last); size > 0; size--) {
+        ledger_file(test, REDO)->size = size - 1;
         ledger_assert_refused(test, REDO " at offset");
     }
 }

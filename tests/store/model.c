@@ -56,6 +56,7 @@ struct model *model_create(uint64_t seed)
     test_store_init(&model->test, seed);
     model->test.options.limits = (struct store_limits){
         .checkpoint_bytes = 4000 + draw(model, 40000),
+        .bulk_bytes = VALUE_BYTES_MAX * 3 / 4,
         .cache_bytes = CACHE_BYTES_MIN + seed % 16 * 3000,
         .segment_bytes = 300 + draw(model, 3000),
     };
@@ -99,11 +100,23 @@ static uint64_t number_in(struct bytes bytes)
     return number;
 }
 
+struct bulk_key {
+    uint8_t data[1 + sizeof(uint64_t)];
+};
+
+static struct bytes bulk_key_of(uint64_t value, struct bulk_key *key)
+{
+    key->data[0] = STORE_BULK_BYTE;
+    memcpy(key->data + 1, &value, sizeof value);
+    return bytes_of(key->data, sizeof key->data);
+}
+
 static bool apply_commit(struct model *model, uint64_t commit, struct error *error)
 {
     struct bytes key = model->keys[key_index(commit)];
     struct bytes old;
     uint8_t storage[VALUE_BYTES_MAX];
+    struct bulk_key twin;
 
     if (!store_get(model->test.store, key, &old, error)) {
         return false;
@@ -111,10 +124,14 @@ static bool apply_commit(struct model *model, uint64_t commit, struct error *err
 
     uint64_t value = next_value(number_in(old), commit);
 
+    if (old.data != NULL) {
+        store_delete(model->test.store, bulk_key_of(number_in(old), &twin));
+    }
     if (value == 0) {
         store_delete(model->test.store, key);
     } else {
         store_put(model->test.store, key, spell(value, storage));
+        store_put(model->test.store, bulk_key_of(value, &twin), spell(value, storage));
     }
     return true;
 }
@@ -285,6 +302,9 @@ static bool expect_entry(void *context, struct bytes key, struct bytes value)
 {
     struct expectation *expected = context;
 
+    if (key.data[0] == STORE_BULK_BYTE) {
+        return true;
+    }
     assert_true(expected->seen < expected->count && expected->seen < expected->limit);
 
     size_t index = expected->indexes[expected->seen++];
@@ -321,6 +341,12 @@ void model_check_map(struct model *model)
         struct error error;
 
         assert_true(store_get(model->test.store, model->keys[index], &value, &error));
+        assert_value(value, model->values[index]);
+
+        struct bulk_key twin;
+
+        assert_true(
+            store_get(model->test.store, bulk_key_of(model->values[index], &twin), &value, &error));
         assert_value(value, model->values[index]);
     }
     for (size_t scan = 0; scan < SCANS; scan++) {

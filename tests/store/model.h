@@ -2,7 +2,7 @@
  * Drives a store with random work, beside a plain array that says what it should hold.
  *
  * A commit is one number. It names a key, and deletes it or mixes itself into the key's value, so
- * a commit that is replayed twice, or not at all, shows.
+ * a commit that is replayed twice, or not at all, shows. Each value has a twin under a bulk key.
  */
 #pragma once
 

@@ -73,6 +73,7 @@ static bool passes(struct scratch *scratch, struct error *error)
                      FAIL(error, ERROR_DAMAGED, LMDB_DATABASE_NAME ": another state"));
 
     buffer_free(&report.state);
+    buffer_free(&report.links);
     return is_sound;
 }
 

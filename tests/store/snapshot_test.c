@@ -9,6 +9,7 @@
 #include <endian.h>
 
 enum { KEYS = 60, COMMITS = 100, SEEDS = 40, STEPS_MAX = 100000, TINY_BYTES = 600 };
+enum { BULK_STEP = 8, BULK_LIFE = 4 * BULK_STEP };
 
 /* The Nth commit writes a key that follows from N, so one number says what a store holds. */
 
@@ -22,10 +23,34 @@ static bool is_delete(uint64_t sequence)
     return sequence % 4 == 0;
 }
 
+/* It also puts a bulk value, which a later commit deletes. */
+struct bulk_key {
+    uint8_t data[1 + sizeof(uint64_t)];
+};
+
+static struct bytes bulk_key_of(uint64_t sequence, struct bulk_key *key)
+{
+    uint64_t number = htobe64(sequence);
+
+    key->data[0] = STORE_BULK_BYTE;
+    memcpy(key->data + 1, &number, sizeof number);
+    return bytes_of(key->data, sizeof key->data);
+}
+
+static bool has_bulk_value(uint64_t sequence)
+{
+    return sequence % BULK_STEP == 0 && sequence > 0;
+}
+
 static void apply(struct store *store, uint64_t sequence)
 {
     uint64_t key = key_of(sequence);
+    struct bulk_key bulk;
 
+    if (has_bulk_value(sequence)) {
+        store_put(store, bulk_key_of(sequence, &bulk), bytes_of(&sequence, sizeof sequence));
+        store_delete(store, bulk_key_of(sequence - BULK_LIFE, &bulk));
+    }
     if (is_delete(sequence)) {
         store_delete(store, bytes_of(&key, sizeof key));
     } else {
@@ -55,12 +80,28 @@ static void commit(struct test_store *test, uint64_t count)
     }
 }
 
+static void assert_holds_bulk(struct test_store *test, uint64_t count)
+{
+    for (uint64_t sequence = 1; sequence <= count + BULK_LIFE; sequence++) {
+        bool is_kept =
+            has_bulk_value(sequence) && sequence <= count && sequence + BULK_LIFE > count;
+        struct bulk_key key;
+        struct bytes value;
+        struct error error;
+
+        assert_true(store_get(test->store, bulk_key_of(sequence, &key), &value, &error));
+        assert_int_equal(value.data != NULL, is_kept);
+        assert_bytes_equal(value, bytes_of(&sequence, is_kept ? sizeof sequence : 0));
+    }
+}
+
 static void assert_holds(struct test_store *test, uint64_t count)
 {
     uint64_t last_writes[KEYS] = {0};
     struct error error;
 
     assert_int_equal(count_of(test), count);
+    assert_holds_bulk(test, count);
     for (uint64_t sequence = 1; sequence <= count; sequence++) {
         last_writes[be64toh(key_of(sequence))] = is_delete(sequence) ? 0 : sequence;
     }
@@ -97,8 +138,8 @@ static void start(struct test_store *test, uint64_t seed, uint64_t commits)
     struct error error;
 
     test_store_init(test, seed);
-    test->options.limits =
-        (struct store_limits){.checkpoint_bytes = TINY_BYTES, .segment_bytes = TINY_BYTES};
+    test->options.limits = (struct store_limits){
+        .checkpoint_bytes = TINY_BYTES, .bulk_bytes = 1, .segment_bytes = TINY_BYTES};
     reopen(test);
     assert_true(store_save_identity(test->store, BYTES("old"), &error));
     commit(test, commits);

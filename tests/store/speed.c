@@ -26,8 +26,8 @@
 enum {
     VALUE_BYTES = 256,
     GROUP_WRITES = 256,
-    CHUNK_BYTES = 65472,
-    CHUNKS_KEPT = 1200,
+    CHUNK_BYTES = 1024 * 1024 - 64,
+    CHUNKS_KEPT = 75,
     REST_S = 7,
 };
 
@@ -99,7 +99,7 @@ static struct bytes item_key(struct run *run, uint64_t number)
 static struct bytes log_key(struct run *run, uint64_t number)
 {
     run->key.size = 0;
-    buffer_append(&run->key, BYTES("\7\0\1"));
+    buffer_append_byte(&run->key, STORE_BULK_BYTE);
     buffer_append_u64(&run->key, number);
     return buffer_bytes(&run->key);
 }

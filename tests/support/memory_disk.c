@@ -219,7 +219,7 @@ static bool file_sync(struct disk_file *file, struct error *error)
     return allowed;
 }
 
-static void file_uncache(struct disk_file *file)
+static void file_take_advice(struct disk_file *file)
 {
     (void)file;
 }
@@ -337,8 +337,8 @@ static bool disk_open(struct disk *base, const char *name, enum disk_mode mode,
         cut(inode, 0);
     }
     *opened = (struct memory_file){
-        .file = {file_read, file_write, file_size, file_truncate, file_sync, file_uncache,
-                 file_close},
+        .file = {file_read, file_write, file_size, file_truncate, file_sync, file_take_advice,
+                 file_take_advice, file_close},
         .disk = disk,
         .link = {name_of(name), hold(inode)},
         .is_writable = mode != DISK_READ,
