@@ -23,6 +23,7 @@ roamkv_layer(api
         rest/headers.c
         rest/item_routes.c
         rest/job_routes.c
+        rest/kv_batch_routes.c
         rest/kv_routes.c
         rest/lock_routes.c
         rest/lookahead.c

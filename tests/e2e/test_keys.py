@@ -94,6 +94,17 @@ def test_a_batch_of_gets_is_open_to_readers(client):
         assert_problem(refused, 403, "forbidden", "role write")
 
 
+def test_a_binary_batch_is_held_to_the_role_and_the_scope(client):
+    get, delete = (verb + b"\0\0\0\1k" + bytes(12) for verb in (b"G", b"D"))
+
+    def first_status(name):
+        return int.from_bytes(client(name).post("/v1/batch/kv", content=get).content[:4], "big")
+
+    assert (first_status("reader"), first_status("shop")) == (404, 403)
+    refused = client("reader").post("/v1/batch/kv", content=get + delete)
+    assert_problem(refused, 403, "forbidden", "role write")
+
+
 def test_an_admins_procedure_is_no_easier_as_a_step(client, unique):
     writer, root = client("writer"), client("root")
     ok(writer.post(f"/v1/locks/{unique}/acquire"))

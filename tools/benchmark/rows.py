@@ -100,6 +100,23 @@ ROWS = (
         writes=False,
     ),
     Row(
+        name="write-json",
+        title="Plain durable writes, 100 per request as JSON, beside pipelined SET",
+        workload="write-json",
+        subject=STREAMLESS,
+        rivals=(Rival(PEER, workload="write"),),
+        preload="write",
+    ),
+    Row(
+        name="read-json",
+        title="Reads, 100 per request as JSON, beside pipelined GET",
+        workload="read-json",
+        subject=STREAMLESS,
+        rivals=(Rival(PEER, workload="read"),),
+        preload="write",
+        writes=False,
+    ),
+    Row(
         name="score",
         title="Submit a score",
         workload="score",

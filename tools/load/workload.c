@@ -25,10 +25,15 @@ static struct bytes key_of(const struct operation *operation)
     return bytes_of(operation->key_name, KEYS_NAME_BYTES);
 }
 
+static void append_drawn_key(struct buffer *body, const struct call_sources *sources)
+{
+    keys_name(keys_at(sources->keys, keys_draw(sources->keys)), buffer_push(body, KEYS_NAME_BYTES));
+}
+
 void call_append_key(struct buffer *json, const struct call_sources *sources)
 {
     buffer_append_byte(json, '"');
-    keys_name(keys_at(sources->keys, keys_draw(sources->keys)), buffer_push(json, KEYS_NAME_BYTES));
+    append_drawn_key(json, sources);
     buffer_append_byte(json, '"');
 }
 
@@ -75,6 +80,33 @@ static void compose_puts(struct operation *operation, const struct call_sources 
     }
     buffer_append_text(json, "]}");
     buffer_free(&value);
+}
+
+/* Of /v1/batch/kv, up to the value's bytes. */
+static void begin_binary(struct buffer *body, uint8_t verb, size_t value_bytes,
+                         const struct call_sources *sources)
+{
+    buffer_append_byte(body, verb);
+    buffer_append_u32(body, KEYS_NAME_BYTES);
+    append_drawn_key(body, sources);
+    buffer_append_u32(body, 0);
+    buffer_append_u32(body, 0);
+    buffer_append_u32(body, (uint32_t)value_bytes);
+}
+
+static void compose_binary_gets(struct operation *operation, const struct call_sources *sources)
+{
+    for (size_t i = 0; i < CALL_BATCH_SIZE; i++) {
+        begin_binary(&operation->value, 'G', 0, sources);
+    }
+}
+
+static void compose_binary_puts(struct operation *operation, const struct call_sources *sources)
+{
+    for (size_t i = 0; i < CALL_BATCH_SIZE; i++) {
+        begin_binary(&operation->value, 'P', sources->value_bytes, sources);
+        values_next(sources->values, buffer_push(&operation->value, sources->value_bytes));
+    }
 }
 
 static struct call_header condition_header(const struct operation *operation)
@@ -169,6 +201,21 @@ static const struct call put_many = {
     .batch_size = CALL_BATCH_SIZE,
 };
 
+static const struct call get_many_in_binary = {
+    .method = "POST",
+    .path = "/v1/batch/kv",
+    .compose = compose_binary_gets,
+    .batch_size = CALL_BATCH_SIZE,
+    .lists_values = true,
+};
+
+static const struct call put_many_in_binary = {
+    .method = "POST",
+    .path = "/v1/batch/kv",
+    .compose = compose_binary_puts,
+    .batch_size = CALL_BATCH_SIZE,
+};
+
 static const struct call start_chain = {
     .method = "PUT",
     .path = "/v1/kv/%P",
@@ -209,8 +256,10 @@ const struct workload workloads[] = {
     },
     {.name = "write", .summary = "PUT; SET", .preload = &put, .measured = &put},
     {.name = "read", .summary = "GET; GET", .preload = &put, .measured = &get},
-    {"write-batch", "POST 100 puts; RoamKV only", .preload = &put, .measured = &put_many},
-    {"read-batch", "POST 100 gets; RoamKV only", .preload = &put, .measured = &get_many},
+    {"write-batch", "POST 100 puts; RoamKV only", .preload = &put, .measured = &put_many_in_binary},
+    {"read-batch", "POST 100 gets; RoamKV only", .preload = &put, .measured = &get_many_in_binary},
+    {"write-json", "POST 100 puts as JSON; RoamKV only", .preload = &put, .measured = &put_many},
+    {"read-json", "POST 100 gets as JSON; RoamKV only", .preload = &put, .measured = &get_many},
     {"score", "POST a score; ZADD", &boards_create, &boards_submit, .measured = &boards_submit},
     {"score-batch", "POST 100 scores; RoamKV only", &boards_create, &boards_submit,
      .measured = &boards_submit_many},

@@ -22,12 +22,21 @@ static struct operation operation_on_key(const struct rest_request *request,
     return (struct operation){.kind = kind, .table = item.table, .key = item.key};
 }
 
+struct value kv_routes_item(struct arena *arena, struct bytes key, struct bytes value)
+{
+    struct buffer item = {.arena = arena};
+
+    buffer_reserve(&item, ITEM_OVERHEAD_BYTES + key.size + value.size);
+    value_append_member(&item, BYTES(KV_KEY_ATTRIBUTE), value_of(VALUE_STRING, key));
+    value_append_member(&item, BYTES(KV_VALUE_ATTRIBUTE), value_of(VALUE_BINARY, value));
+    return value_of(VALUE_MAP, buffer_bytes(&item));
+}
+
 void kv_routes_reply(struct rest_request *request, struct value item)
 {
     struct value value = value_member(item, BYTES(KV_VALUE_ATTRIBUTE));
 
-    /* As an item of a table, it may have been given a value of any type, or none. */
-    if (value.type == VALUE_BINARY || value.type == VALUE_STRING || value.type == VALUE_NONE) {
+    if (kv_routes_is_bytes(value)) {
         reply_bytes(request, STATUS_OK, BYTES("application/octet-stream"), value.payload);
     } else {
         reply_value(request, STATUS_OK, value);
@@ -59,14 +68,8 @@ static bool get_value(struct rest_request *request, struct txn *txn, struct erro
 static bool put_value(struct rest_request *request, struct txn *txn, struct error *error)
 {
     struct operation operation = operation_on_key(request, OPERATION_PUT);
-    struct bytes body = request->http->body;
-    struct buffer item = {.arena = txn_arena(txn)};
 
-    /* With its key already in it, the engine need not copy the item again. */
-    buffer_reserve(&item, ITEM_OVERHEAD_BYTES + request->path[0].size + body.size);
-    value_append_member(&item, BYTES(KV_KEY_ATTRIBUTE), operation.key.partition);
-    value_append_member(&item, BYTES(KV_VALUE_ATTRIBUTE), value_of(VALUE_BINARY, body));
-    operation.item = value_of(VALUE_MAP, buffer_bytes(&item));
+    operation.item = kv_routes_item(txn_arena(txn), request->path[0], request->http->body);
     return run(request, txn, &operation, error);
 }
 

@@ -1,4 +1,5 @@
 /* /v1/transact and /v1/batch: several operations in one request. */
+#include "api/rest/replay.h"
 #include "api/rest/request.h"
 #include "api/rest/routes.h"
 #include "api/rest/writer.h"
@@ -7,14 +8,11 @@
 #include "value/fields.h"
 
 enum {
-    BODY_BYTES_MAX = 16 * 1024 * 1024,
     /*
      * A batch has been applied by the time that its reply is written, so a reply that grows too
      * large cannot fail it. Items that would pass the limit are left out instead.
      */
     REPLY_BYTES_MAX = 32 * 1024 * 1024,
-    /* The rest is room for a status and an error for every operation. */
-    KEPT_REPLY_BYTES_MAX = IDEMPOTENCY_REPLY_BYTES_MAX - 3 * 1024 * 1024,
     RESULT_BYTES_GUESS = 64,
 };
 
@@ -182,7 +180,7 @@ static struct results make_results(const struct rest_request *request, struct tx
         .txn = txn,
         .operations = operations,
         .list = arena_allocate(txn_arena(txn), operations->count * sizeof(struct operation_result)),
-        .size_max = is_kept ? KEPT_REPLY_BYTES_MAX : REPLY_BYTES_MAX,
+        .size_max = is_kept ? REPLAY_ITEMS_BYTES_MAX : REPLY_BYTES_MAX,
     };
 }
 
@@ -236,9 +234,9 @@ static bool run_batch(struct rest_request *request, struct txn *txn, struct erro
 
 static const struct route ROWS[] = {
     {ROUTE_POST, "/v1/transact", .prepare = read_transaction, .run = run_transaction,
-     .body = ROUTE_JSON, .body_bytes_max = BODY_BYTES_MAX, .role = KEY_READ},
+     .body = ROUTE_JSON, .body_bytes_max = ROUTE_BATCH_BODY_BYTES_MAX, .role = KEY_READ},
     {ROUTE_POST, "/v1/batch", .prepare = read_batch, .run = run_batch, .body = ROUTE_JSON,
-     .body_bytes_max = BODY_BYTES_MAX, .role = KEY_READ},
+     .body_bytes_max = ROUTE_BATCH_BODY_BYTES_MAX, .role = KEY_READ},
 };
 
 const struct route_table OPERATION_ROUTES = {ROWS, COUNT_OF(ROWS)};

@@ -3,6 +3,9 @@
 
 #include "api/rest/request.h"
 
+/* Of a batch's kept reply. The rest is room for a status and an error for every operation. */
+enum { REPLAY_ITEMS_BYTES_MAX = IDEMPOTENCY_REPLY_BYTES_MAX - 3 * 1024 * 1024 };
+
 /* Equal for requests that differ only in their spelling, such as the layout of their JSON. */
 struct bytes replay_fingerprint(const struct rest_request *request);
 

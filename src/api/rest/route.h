@@ -30,6 +30,7 @@ enum {
     ROUTE_PATH_PARAMETERS_MAX = 4,
     /* Room for the largest item with every character escaped. */
     ROUTE_BODY_BYTES_DEFAULT = 4 * 1024 * 1024,
+    ROUTE_BATCH_BODY_BYTES_MAX = 16 * 1024 * 1024,
 };
 
 struct rest_request;

@@ -9,6 +9,7 @@ const struct route_table *const ROUTES[] = {
     &ITEM_ROUTES,
     &QUERY_ROUTES,
     &OPERATION_ROUTES,
+    &KV_BATCH_ROUTES,
     &CONFLICT_ROUTES,
     &STREAM_ROUTES,
     &HANDLER_ROUTES,

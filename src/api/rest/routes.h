@@ -13,6 +13,7 @@ extern const struct route_table FRIEND_ROUTES;
 extern const struct route_table HANDLER_ROUTES;
 extern const struct route_table ITEM_ROUTES;
 extern const struct route_table JOB_ROUTES;
+extern const struct route_table KV_BATCH_ROUTES;
 extern const struct route_table KV_ROUTES;
 extern const struct route_table LOCK_ROUTES;
 extern const struct route_table NOTIFICATION_ROUTES;

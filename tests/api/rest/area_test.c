@@ -58,7 +58,7 @@ static void check_exception(const struct route *route, enum key_role role)
                                          "/console/{file}"};
     /* The first two ask for the role write once their bodies show a write. */
     static const char *const LOWERED[] = {
-        "/v1/batch",    "/v1/transact", "/v1/status", "/v1/scripts/{name}/run",
+        "/v1/batch",    "/v1/batch/kv", "/v1/transact", "/v1/status", "/v1/scripts/{name}/run",
         "/v1/settings", "/metrics",     "/v1/key",
     };
     struct route usual = *route;
