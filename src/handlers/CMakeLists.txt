@@ -6,6 +6,7 @@ roamkv_layer(handlers
         errand.c
         event.c
         feature.c
+        filter.c
         follow.c
         handlers.c
         lane.c

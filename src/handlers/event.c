@@ -115,35 +115,15 @@ struct bytes event_sequence_text(struct arena *arena, uint64_t sequence)
     return buffer_bytes(&text);
 }
 
-static struct value image_of(struct arena *arena, struct value item, const struct pattern *pattern)
-{
-    struct reader members = reader_of(item.payload);
-    struct buffer image = {.arena = arena};
-    struct value_member attribute;
-
-    if (pattern == NULL || !value_exists(item)) {
-        return typed_json_wrap_item(arena, item);
-    }
-    while (value_next_member(&members, &attribute.name, &attribute.value)) {
-        if (pattern_mentions(pattern, attribute.name)) {
-            value_append_member(&image, attribute.name, typed_json_wrap(arena, attribute.value));
-        }
-    }
-    return value_of(VALUE_MAP, buffer_bytes(&image));
-}
-
-static struct value stream_record(struct arena *arena, const struct event *event,
-                                  struct event_parts parts)
+static struct value stream_record(struct arena *arena, const struct event *event)
 {
     const struct change_record *record = &event->record;
     struct bytes sequence = event_sequence_text(arena, record->sequence);
-    struct value none = {0};
     struct value_member members[] = {
         {BYTES("ApproximateCreationDateTime"), ledger_number(arena, record->time_ms / 1000)},
         {BYTES("Keys"), typed_json_wrap_item(arena, member(event, "keys"))},
-        {BYTES("NewImage"), image_of(arena, parts.has_new ? record->item : none, parts.pattern)},
-        {BYTES("OldImage"),
-         image_of(arena, parts.has_old ? record->old_item : none, parts.pattern)},
+        {BYTES("NewImage"), typed_json_wrap_item(arena, record->item)},
+        {BYTES("OldImage"), typed_json_wrap_item(arena, record->old_item)},
         {BYTES("SequenceNumber"), value_of(VALUE_STRING, sequence)},
         {BYTES("SizeBytes"), member(event, "size_bytes")},
         {BYTES("StreamViewType"), value_of_text(EVENT_VIEW_NAMES[event->view])},
@@ -176,13 +156,12 @@ static struct value source_arn(struct arena *arena, const struct event *event)
     return value_of(VALUE_STRING, buffer_bytes(&arn));
 }
 
-static struct value detailed_event(struct arena *arena, const struct event *event,
-                                   struct event_parts parts)
+struct value event_for_lambda(struct arena *arena, const struct event *event)
 {
     struct value none = {0};
     struct value_member members[] = {
         {BYTES("awsRegion"), member(event, "region")},
-        {BYTES("dynamodb"), stream_record(arena, event, parts)},
+        {BYTES("dynamodb"), stream_record(arena, event)},
         {BYTES("eventID"), member(event, "id")},
         {BYTES("eventName"), member(event, "event")},
         {BYTES("eventSource"), value_of_text("aws:dynamodb")},
@@ -195,43 +174,11 @@ static struct value detailed_event(struct arena *arena, const struct event *even
     return value_build_map(arena, members, COUNT_OF(members));
 }
 
-struct value event_for_lambda(struct arena *arena, const struct event *event)
+struct value event_without_images(struct arena *arena, const struct event *event)
 {
-    return detailed_event(arena, event, (struct event_parts){.has_old = true, .has_new = true});
-}
+    struct event bare = *event;
 
-/* Filters */
-
-struct event_parts event_parts_tested(const struct pattern *pattern)
-{
-    static const char *const BRIEF[] = {"dynamodb,eventName", "NewImage,OldImage", NULL};
-
-    return (struct event_parts){
-        .has_old = pattern_mentions(pattern, BYTES("OldImage")),
-        .has_new = pattern_mentions(pattern, BYTES("NewImage")),
-        .has_details = !pattern_keeps_to(pattern, BRIEF),
-        .pattern = pattern,
-    };
-}
-
-struct value event_for_filter(struct arena *arena, const struct event *event,
-                              struct event_parts parts)
-{
-    if (parts.has_details) {
-        return detailed_event(arena, event, parts);
-    }
-
-    const struct change_record *record = &event->record;
-    struct value none = {0};
-    struct value_member images[] = {
-        {BYTES("NewImage"), image_of(arena, parts.has_new ? record->item : none, parts.pattern)},
-        {BYTES("OldImage"),
-         image_of(arena, parts.has_old ? record->old_item : none, parts.pattern)},
-    };
-    struct value_member members[] = {
-        {BYTES("dynamodb"), value_build_map(arena, images, COUNT_OF(images))},
-        {BYTES("eventName"), value_of_text(RECORD_TYPE_NAMES[record->type])},
-    };
-
-    return value_build_map(arena, members, COUNT_OF(members));
+    bare.record.item = (struct value){0};
+    bare.record.old_item = (struct value){0};
+    return event_for_lambda(arena, &bare);
 }

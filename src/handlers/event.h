@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/change_stream.h"
-#include "handlers/pattern.h"
 
 /* The same in every region. */
 struct event_name {
@@ -37,19 +36,8 @@ struct event event_decode(struct bytes body);
 /* A record of a Lambda function's DynamoDB event, which is also what filters match. */
 struct value event_for_lambda(struct arena *arena, const struct event *event);
 
-/* What a filter looks at. */
-struct event_parts {
-    bool has_old;
-    bool has_new;
-    bool has_details;              /* anything but the images and `eventName` */
-    const struct pattern *pattern; /* images keep the attributes that it names; all for NULL */
-};
-
-struct event_parts event_parts_tested(const struct pattern *pattern);
-
-/* Only those parts of it. The event needs to be described only for its details. */
-struct value event_for_filter(struct arena *arena, const struct event *event,
-                              struct event_parts parts);
+/* The same with neither image. */
+struct value event_without_images(struct arena *arena, const struct event *event);
 
 /* DynamoDB's StreamViewType, by enum stream_view, and its SequenceNumber. */
 extern const char *const EVENT_VIEW_NAMES[STREAM_NEW_AND_OLD + 1];

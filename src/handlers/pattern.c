@@ -158,14 +158,17 @@ static bool finds_leaf(const struct pattern *node, struct arena *scratch, struct
 
 /* The tree */
 
-static bool matches_object(const struct pattern *node, struct arena *scratch, struct value value)
+static bool matches_object(const struct pattern *node, struct arena *scratch,
+                           const struct pattern_subject *subject)
 {
-    struct reader elements = reader_of(value.payload);
-    struct value element;
+    struct value value = subject->value;
 
-    if (value.type == VALUE_LIST && value.payload.size > 0) {
-        while (value_next_element(&elements, VALUE_LIST, &element)) {
-            if (matches_object(node, scratch, element)) {
+    if (subject->member == NULL && value.type == VALUE_LIST && value.payload.size > 0) {
+        struct reader elements = reader_of(value.payload);
+        struct pattern_subject element = {0};
+
+        while (value_next_element(&elements, VALUE_LIST, &element.value)) {
+            if (matches_object(node, scratch, &element)) {
                 return true;
             }
         }
@@ -173,14 +176,33 @@ static bool matches_object(const struct pattern *node, struct arena *scratch, st
     }
 
     for (const struct pattern *child = node->children; child != NULL; child = child->next) {
-        if (!pattern_matches(child, scratch, value)) {
+        if (!pattern_matches(child, scratch, subject)) {
             return false;
         }
     }
     return true;
 }
 
-bool pattern_matches(const struct pattern *pattern, struct arena *scratch, struct value event)
+static bool matches_field(const struct pattern *node, struct arena *scratch,
+                          const struct pattern_subject *subject)
+{
+    struct bytes name = node->operand.payload;
+    struct pattern_subject member =
+        subject->member != NULL
+            ? subject->member(subject, name)
+            : (struct pattern_subject){.value = value_member(subject->value, name)};
+
+    return pattern_matches(node->children, scratch, &member);
+}
+
+static bool has_leaf(const struct pattern *node, struct arena *scratch,
+                     const struct pattern_subject *subject)
+{
+    return subject->member == NULL && finds_leaf(node, scratch, subject->value);
+}
+
+bool pattern_matches(const struct pattern *pattern, struct arena *scratch,
+                     const struct pattern_subject *subject)
 {
     if (pattern == NULL) {
         return true;
@@ -190,41 +212,17 @@ bool pattern_matches(const struct pattern *pattern, struct arena *scratch, struc
 
     switch (pattern->kind) {
     case PATTERN_OBJECT:
-        return matches_object(pattern, scratch, event);
+        return matches_object(pattern, scratch, subject);
     case PATTERN_FIELD:
-        return pattern_matches(child, scratch, value_member(event, pattern->operand.payload));
+        return matches_field(pattern, scratch, subject);
     case PATTERN_LEAVES:
-        return finds_leaf(pattern, scratch, event);
+        return has_leaf(pattern, scratch, subject);
     case PATTERN_MISSING:
-        return !finds_leaf(pattern, scratch, event);
+        return !has_leaf(pattern, scratch, subject);
     default:
-        while (child != NULL && !pattern_matches(child, scratch, event)) {
+        while (child != NULL && !pattern_matches(child, scratch, subject)) {
             child = child->next;
         }
         return child != NULL;
     }
-}
-
-bool pattern_mentions(const struct pattern *pattern, struct bytes name)
-{
-    for (; pattern != NULL; pattern = pattern->next) {
-        if ((pattern->kind == PATTERN_FIELD && bytes_equal(pattern->operand.payload, name)) ||
-            pattern_mentions(pattern->children, name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool pattern_keeps_to(const struct pattern *pattern, const char *const *levels)
-{
-    for (; pattern != NULL && *levels != NULL; pattern = pattern->next) {
-        bool is_field = pattern->kind == PATTERN_FIELD;
-
-        if ((is_field && !bytes_lists(bytes_of_text(*levels), ',', pattern->operand.payload)) ||
-            !pattern_keeps_to(pattern->children, levels + is_field)) {
-            return false;
-        }
-    }
-    return true;
 }

@@ -19,11 +19,13 @@ struct pattern;
 bool pattern_compile(struct arena *arena, struct value filters, const struct pattern **pattern,
                      struct error *error);
 
+/* A value, or else a map whose members are made only when a pattern asks for them. */
+struct pattern_subject {
+    struct value value; /* with `member`, it is that function's to use */
+    struct pattern_subject (*member)(const struct pattern_subject *map, struct bytes name);
+    void *context;
+};
+
 /* `scratch` is for numbers that the event holds as text, as in {"N": "12"}. */
-bool pattern_matches(const struct pattern *pattern, struct arena *scratch, struct value event);
-
-/* Whether a field of this name is tested at any depth, so that the rest need not be built. */
-bool pattern_mentions(const struct pattern *pattern, struct bytes name);
-
-/* Whether its fields at each depth are among that level's, between commas. NULL ends the levels. */
-bool pattern_keeps_to(const struct pattern *pattern, const char *const *levels);
+bool pattern_matches(const struct pattern *pattern, struct arena *scratch,
+                     const struct pattern_subject *subject);

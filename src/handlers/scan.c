@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "engine/membership.h"
-#include "handlers/pattern.h"
+#include "handlers/filter.h"
 
 struct scan scan_begin(struct subscription *subscription, struct txn *txn,
                        const struct change_stream *stream, struct position_place *place)
@@ -72,19 +72,12 @@ static bool is_wanted(struct scan *scan)
 {
     const struct subscription *subscription = scan->subscription;
     const struct builtin_handler *builtin = subscription->spec.builtin;
-    struct arena *arena = txn_arena(scan->txn);
 
     if (builtin != NULL) {
         return builtin->wants == NULL || builtin->wants(&scan->event.record);
     }
 
-    /* Most filters drop most records, and need no description to do so. */
-    if (subscription->filtered.has_details) {
-        event_describe(scan->txn, &scan->stream, &scan->event);
-    }
-    if (subscription->pattern != NULL &&
-        !pattern_matches(subscription->pattern, arena,
-                         event_for_filter(arena, &scan->event, subscription->filtered))) {
+    if (!filter_passes(subscription->pattern, scan->txn, &scan->stream, &scan->event)) {
         return false;
     }
     event_describe(scan->txn, &scan->stream, &scan->event);

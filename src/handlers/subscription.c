@@ -60,7 +60,6 @@ bool subscription_define(struct subscription *subscription, struct value row, st
     subscription->row = row;
     subscription->spec = spec;
     subscription->pattern = pattern;
-    subscription->filtered = event_parts_tested(pattern);
     subscription->is_aligned = false;
     subscription->read_us = 0;
     subscription->rest_us = 0;

@@ -10,6 +10,7 @@
 
 #include "handlers/dead_letter.h"
 #include "handlers/lane.h"
+#include "handlers/pattern.h"
 #include "handlers/position.h"
 #include "handlers/runtime.h"
 
@@ -22,7 +23,6 @@ struct subscription {
     struct value row;
     struct spec spec;
     const struct pattern *pattern;
-    struct event_parts filtered; /* what the pattern looks at */
     struct bytes queue;
 
     bool is_loaded;

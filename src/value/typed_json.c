@@ -51,19 +51,20 @@ struct value typed_json_wrap_item(struct arena *arena, struct value item)
     return value_of(VALUE_MAP, buffer_bytes(&map));
 }
 
+struct value typed_json_content(struct arena *arena, struct value value)
+{
+    if (value.type == VALUE_MAP) {
+        return typed_json_wrap_item(arena, value);
+    }
+    return value_is_container(value) ? wrap_elements(arena, value) : plain_scalar(arena, value);
+}
+
 struct value typed_json_wrap(struct arena *arena, struct value value)
 {
     struct buffer map = {.arena = arena};
-    struct value content;
 
-    if (value.type == VALUE_MAP) {
-        content = typed_json_wrap_item(arena, value);
-    } else if (value_is_container(value)) {
-        content = wrap_elements(arena, value);
-    } else {
-        content = plain_scalar(arena, value);
-    }
-    value_append_member(&map, bytes_of_text(value_type_tag(value.type)), content);
+    value_append_member(&map, bytes_of_text(value_type_tag(value.type)),
+                        typed_json_content(arena, value));
     return value_of(VALUE_MAP, buffer_bytes(&map));
 }
 

@@ -6,6 +6,9 @@
 /* The typed form is itself a value, so that it can be filtered and placed in a larger one. */
 struct value typed_json_wrap(struct arena *arena, struct value value);
 
+/* What the typed form has under its tag. */
+struct value typed_json_content(struct arena *arena, struct value value);
+
 /* An item is a map of typed attributes, with no tag of its own. None stays none. */
 struct value typed_json_wrap_item(struct arena *arena, struct value item);
 

@@ -164,6 +164,29 @@ def test_filters_see_lambdas_event_and_writes_inherit_the_request_id(node, stage
     assert read_list(node.http, f"{stage.out}/stream")[0]["request_id"] == "level-10"
 
 
+@pytest.mark.parametrize(
+    ("record", "passes"),
+    [
+        ({"NewImage": {"bag": {"M": {"gems": {"N": ["3"]}}}}}, True),
+        ({"NewImage": {"bag": {"M": {"gems": {"S": ["3"]}}}}}, False),
+        ({"NewImage": {"path": {"L": {"S": ["cave"]}}}}, True),
+        ({"NewImage": {"tags": {"SS": ["red"]}}}, True),
+        ({"NewImage": {"bag": [{"exists": True}]}}, False),
+        ({"NewImage": {"bag": {"M": [{"exists": False}]}}}, True),
+        ({"OldImage": {"bag": {"M": {"gems": {"N": [{"exists": False}]}}}}}, True),
+        ({"Keys": {"id": {"S": ["a"]}}, "StreamViewType": ["NEW_AND_OLD_IMAGES"]}, True),
+        ({"Keys": {"id": {"S": ["b"]}}}, False),
+    ],
+)
+def test_filters_reach_every_part_of_a_record(stage, record, passes):
+    last = {"NewImage": {"wanted": {"BOOL": [True]}}}
+    ok(stage.define(filters=[{"dynamodb": record}, {"dynamodb": last}]))
+    stage.write("a", bag={"gems": 3}, path=[1, "cave"], tags={"$set": ["blue", "red"]})
+    stage.drain()
+
+    assert stage.count("a") == passes
+
+
 def test_dead_letters_hold_the_whole_record_and_can_be_redriven_or_deleted(node, stage):
     large = "x" * 400_000
     stage.write("a", padding=large)

@@ -12,14 +12,14 @@ static void assert_each(struct fixture *fixture, const char *filters, struct val
 {
     struct reader elements = reader_of(events.payload);
     const struct pattern *pattern;
-    struct value event;
+    struct pattern_subject event = {0};
 
     if (!pattern_compile(&fixture->arena, fixture_value(fixture, filters), &pattern,
                          &fixture->error)) {
         fail_msg("%s: %s", filters, fixture->error.message);
     }
-    for (size_t i = 0; value_next_element(&elements, VALUE_LIST, &event); i++) {
-        if (pattern_matches(pattern, &fixture->arena, event) != expected) {
+    for (size_t i = 0; value_next_element(&elements, VALUE_LIST, &event.value); i++) {
+        if (pattern_matches(pattern, &fixture->arena, &event) != expected) {
             fail_msg("%s should %s event %zu", filters, expected ? "match" : "miss", i);
         }
     }
@@ -156,22 +156,6 @@ static void a_bad_pattern_is_refused_with_its_place(void **state)
     }
 }
 
-static void a_pattern_says_which_fields_it_tests(void **state)
-{
-    struct fixture *fixture = *state;
-    struct value filters = fixture_value(fixture, "[{'a': {'$or': [{'b': ['c']}]}}, {'d': [1]}]");
-    const struct pattern *pattern;
-
-    assert_true(pattern_compile(&fixture->arena, filters, &pattern, &fixture->error));
-    assert_true(pattern_mentions(pattern, BYTES("b")) && pattern_mentions(pattern, BYTES("d")));
-    assert_false(pattern_mentions(pattern, BYTES("c")) || pattern_mentions(NULL, BYTES("a")));
-
-    assert_true(pattern_keeps_to(pattern, (const char *const[]){"a,d", "b", NULL}));
-    assert_true(pattern_keeps_to(pattern, (const char *const[]){"a,d", NULL}));
-    assert_false(pattern_keeps_to(pattern, (const char *const[]){"a,b", "b", NULL}));
-    assert_false(pattern_keeps_to(pattern, (const char *const[]){"a,b,d", "d", NULL}));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,7 +163,6 @@ int main(void)
         cmocka_unit_test(fields_combine_by_and_and_or),
         cmocka_unit_test(dynamodb_numbers_compare_as_numbers_and_as_text),
         cmocka_unit_test(a_bad_pattern_is_refused_with_its_place),
-        cmocka_unit_test(a_pattern_says_which_fields_it_tests),
     };
 
     return cmocka_run_group_tests(tests, fixture_set_up, fixture_tear_down);
