@@ -21,6 +21,12 @@ if(NOT ROAMKV_TESTS AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ON)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
     string(REPLACE -O2 -O3 CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
+
+    # GCC's own choice for a small struct, `rep stos`, takes longer to start than a loop to finish.
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        set(strategy vector_loop:1024:noalign,libcall:-1:noalign)
+        string(APPEND CMAKE_C_FLAGS " -mmemset-strategy=${strategy} -mmemcpy-strategy=${strategy}")
+    endif()
 endif()
 
 add_compile_definitions(_GNU_SOURCE)

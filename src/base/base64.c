@@ -37,13 +37,9 @@ __attribute__((constructor(101))) static void fill_tables(void)
     }
 }
 
-/* It reads one byte past the group. */
-static inline void encode_group(uint8_t *text, const uint8_t *data, enum base64_alphabet alphabet)
+/* Of the top 24 bits. */
+static inline void encode_group(uint8_t *text, uint32_t bits, enum base64_alphabet alphabet)
 {
-    uint32_t bits;
-
-    memcpy(&bits, data, sizeof bits);
-    bits = be32toh(bits);
     memcpy(text, digit_pairs[alphabet][bits >> 20], 2);
     memcpy(text + 2, digit_pairs[alphabet][bits >> 8 & 0xfff], 2);
 }
@@ -57,17 +53,23 @@ void base64_encode(struct buffer *text, struct bytes data, enum base64_alphabet 
     size_t groups = (data.size - 1) / GROUP_BYTES; /* before the last */
     size_t extra = data.size - groups * GROUP_BYTES;
     uint8_t *out = buffer_reserve(text, (groups + 1) * GROUP_DIGITS);
-    uint8_t last[GROUP_BYTES + 1] = {0};
+    uint32_t bits;
 
 #pragma GCC unroll 4
     for (size_t i = 0; i < groups; i++) {
-        encode_group(out + i * GROUP_DIGITS, data.data + i * GROUP_BYTES, alphabet);
+        memcpy(&bits, data.data + i * GROUP_BYTES, sizeof bits);
+        encode_group(out + i * GROUP_DIGITS, be32toh(bits), alphabet);
     }
 
+    const uint8_t *last = data.data + groups * GROUP_BYTES;
+
+    bits = (uint32_t)last[0] << 24;
+    bits |= extra > 1 ? (uint32_t)last[1] << 16 : 0;
+    bits |= extra > 2 ? (uint32_t)last[2] << 8 : 0;
     out += groups * GROUP_DIGITS;
-    memcpy(last, data.data + groups * GROUP_BYTES, extra);
-    encode_group(out, last, alphabet);
-    memset(out + extra + 1, '=', GROUP_BYTES - extra);
+    encode_group(out, bits, alphabet);
+    out[2] = extra > 1 ? out[2] : '=';
+    out[3] = extra > 2 ? out[3] : '=';
     text->size += groups * GROUP_DIGITS + (alphabet == BASE64_STANDARD ? GROUP_DIGITS : extra + 1);
 }
 

@@ -58,8 +58,18 @@ void buffer_append_u64(struct buffer *buffer, uint64_t number)
 
 void buffer_append_sized(struct buffer *buffer, struct bytes bytes)
 {
-    buffer_append_varint(buffer, bytes.size);
-    buffer_append(buffer, bytes);
+    if (bytes.size >= 0x80) {
+        buffer_append_long_varint(buffer, bytes.size);
+        buffer_append(buffer, bytes);
+        return;
+    }
+
+    uint8_t *sized = buffer_push(buffer, 1 + bytes.size);
+
+    sized[0] = (uint8_t)bytes.size;
+    if (bytes.size > 0) {
+        memcpy(sized + 1, bytes.data, bytes.size);
+    }
 }
 
 void buffer_append_text(struct buffer *buffer, const char *text)
