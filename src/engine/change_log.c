@@ -487,7 +487,9 @@ bool change_log_step(struct engine *engine, bool *more, struct error *error)
     const struct engine_settings *settings = &engine->options.settings;
     uint64_t steady_us = engine->options.clock->steady_us(engine->options.clock);
 
-    if (steady_us < engine->next_trim_us || store_room(engine->store) == STORE_BUSY) {
+    /* On a full disk it goes on, since it may free some. */
+    if (steady_us < engine->next_trim_us ||
+        (store_room(engine->store) == STORE_BUSY && store_disk_shortage(engine->store) == NULL)) {
         return true;
     }
 

@@ -115,13 +115,18 @@ static void take_record(struct pager *pager, struct bytes encoded)
 }
 
 /* They are copied, because the reader's own writes may move them. */
-static void read_open(struct pager *pager)
+static bool read_open(struct pager *pager)
 {
+    if (pager->next < change_log_first_open(pager->log)) {
+        return FAIL(pager->error, ERROR_DAMAGED, "a stream has lost a chunk");
+    }
+
     struct reader records = change_log_read_open(pager->log, pager->next);
 
     while (has_room(pager)) {
         take_record(pager, arena_copy(&pager->txn->arena, reader_sized(&records)));
     }
+    return true;
 }
 
 static bool read_chunk(void *context, struct bytes key, struct bytes value)
@@ -173,8 +178,8 @@ bool change_stream_read(struct txn *txn, const struct change_stream *stream,
         (!scan_chunks(txn, stream, query->from, read_chunk, &pager, error) || pager.has_failed)) {
         return false;
     }
-    if (has_room(&pager)) {
-        read_open(&pager);
+    if (has_room(&pager) && !read_open(&pager)) {
+        return false;
     }
     *page = (struct change_page){.records = buffer_elements(&pager.records),
                                  .count = pager.records.size / sizeof *page->records,

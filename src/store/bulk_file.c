@@ -43,6 +43,7 @@ void bulk_file_encode(struct bulk_file *file, struct bytes key, struct bytes val
 bool bulk_file_write(struct disk *disk, const struct bulk_file *file, struct error *error)
 {
     struct disk_file *opened = NULL;
+    struct error ignored;
 
     if (!disk->open(disk, name_of(file->key).text, DISK_CREATE, &opened, error)) {
         return false;
@@ -52,6 +53,11 @@ bool bulk_file_write(struct disk *disk, const struct bulk_file *file, struct err
     bool written = opened->write(opened, 0, file->contents, error) && opened->sync(opened, error);
 
     opened->close(opened);
+
+    /* The journal may need the space before this is tried again. */
+    if (!written && error->code == ERROR_DISK_FULL) {
+        (void)bulk_file_remove(disk, file->key, &ignored);
+    }
     return written;
 }
 

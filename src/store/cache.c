@@ -113,27 +113,39 @@ bool cache_get(struct cache *cache, struct bytes key, struct cache_value *value)
     return true;
 }
 
-void cache_prefetch(const struct cache *cache, const struct bytes *keys, size_t count)
+static bool fetch_any(const struct cache *cache, uint32_t hash)
+{
+    const struct slot *slots = slots_of(cache, hash);
+
+    for (size_t i = 0; i < SLOTS; i++) {
+        if (slots[i].hash == hash && is_live(cache, slots[i])) {
+            (void)fetch(cache, slots[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t cache_prefetch(const struct cache *cache, const struct bytes *keys, size_t count,
+                      struct bytes *lacked)
 {
     uint32_t hashes[STORE_PREFETCH_KEYS];
+    size_t lacked_count = 0;
 
     CHECK(count <= STORE_PREFETCH_KEYS);
     if (cache->ring == NULL) {
-        return;
+        return 0;
     }
     for (size_t k = 0; k < count; k++) {
         hashes[k] = hash_of(keys[k]);
         __builtin_prefetch(slots_of(cache, hashes[k]));
     }
     for (size_t k = 0; k < count; k++) {
-        const struct slot *slots = slots_of(cache, hashes[k]);
-
-        for (size_t i = 0; i < SLOTS; i++) {
-            if (slots[i].hash == hashes[k]) {
-                (void)fetch(cache, slots[i]);
-            }
+        if (!fetch_any(cache, hashes[k])) {
+            lacked[lacked_count++] = keys[k];
         }
     }
+    return lacked_count;
 }
 
 /* Keeping */

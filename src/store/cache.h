@@ -41,8 +41,9 @@ void cache_add(struct cache *cache, struct bytes key, struct cache_value value);
 /* Every write must be told. One to a key that is not kept is ignored. */
 void cache_update(struct cache *cache, struct bytes key, struct cache_value value);
 
-/* Starts fetching these keys' entries from memory, all at once. */
-void cache_prefetch(const struct cache *cache, const struct bytes *keys, size_t count);
+/* Starts fetching these keys' entries from memory, all at once. Lists and counts those it lacks. */
+size_t cache_prefetch(const struct cache *cache, const struct bytes *keys, size_t count,
+                      struct bytes *lacked);
 
 void cache_end_loans(struct cache *cache);
 

@@ -8,8 +8,10 @@
 enum {
     /* Each change may dirty a page, and the journal's syncs wait behind a transaction's pages. */
     APPLY_CHANGES_MAX = 512,
-    SPOOL_CHANGES_MAX = 16 * 1024,
+    SPOOL_CHANGES_MAX = 4096,
     BATCH_BYTES_MAX = 512 * 1024,
+    /* Larger batches take fewer syncs, which matters more once writers wait for them. */
+    PRESSED_FACTOR = 4,
     BATCHES_PER_INTERVAL_MIN = 4,
     BULK_KEYS_PER_BATCH = 32,
     PREFETCH_LEAD = 16,
@@ -53,13 +55,15 @@ static uint64_t weigh_change(const struct checkpoint *checkpoint, struct databas
     return size + (is_read ? batch_bytes : batch_bytes / BULK_KEYS_PER_BATCH);
 }
 
-static struct database_batch next_batch(struct checkpoint *checkpoint, size_t count_max)
+static struct database_batch next_batch(struct checkpoint *checkpoint, size_t usual_count)
 {
+    size_t factor = checkpoint->step.is_pressed ? PRESSED_FACTOR : 1;
+    size_t count_max = usual_count * factor;
     struct buffer *storage = &checkpoint->step.changes;
     struct database_change *changes = (void *)buffer_reserve(storage, count_max * sizeof *changes);
     struct tree_cursor cursor;
     struct bytes *key = tree_seek_rank(&checkpoint->frozen.index, checkpoint->done_count, &cursor);
-    uint64_t size_max = checkpoint_batch_bytes(checkpoint->options);
+    uint64_t size_max = checkpoint_batch_bytes(checkpoint->options) * factor;
     uint64_t size = 0;
     size_t count = 0;
 
@@ -202,7 +206,7 @@ void checkpoint_begin(struct checkpoint *checkpoint, struct overlay *overlay,
     checkpoint->done_count = 0;
 }
 
-void checkpoint_continue(struct checkpoint *checkpoint, uint64_t now_us)
+void checkpoint_continue(struct checkpoint *checkpoint, bool is_pressed, uint64_t now_us)
 {
     struct io_worker *worker = checkpoint->options->checkpoint_worker;
     bool has_work = checkpoint->phase != CHECKPOINT_NONE || checkpoint->bulk->unwritten_bytes > 0;
@@ -211,6 +215,7 @@ void checkpoint_continue(struct checkpoint *checkpoint, uint64_t now_us)
         bulk_send(checkpoint->bulk);
         checkpoint->step.is_out = true;
         checkpoint->step.phase = checkpoint->phase;
+        checkpoint->step.is_pressed = is_pressed;
         checkpoint->step.follower = checkpoint->follower;
         worker->submit(worker, &checkpoint->step.job);
     }

@@ -38,6 +38,7 @@ struct checkpoint_step {
     struct io_job job;
     bool is_out;
     enum checkpoint_phase phase; /* as it was sent */
+    bool is_pressed;
     struct checkpoint_follower *follower;
     struct buffer changes;
     struct buffer scratch;
@@ -67,7 +68,7 @@ struct checkpoint {
     struct checkpoint_step step;
 };
 
-/* About the most that one job should handle. */
+/* About the most that one job should handle, unless it is pressed. */
 uint64_t checkpoint_batch_bytes(const struct store_options *options);
 
 /* Replaces `state` by the record of a database with `held` changes of a checkpoint (0: all). */
@@ -85,8 +86,11 @@ bool checkpoint_resume(struct checkpoint *checkpoint, struct bytes state, struct
 void checkpoint_begin(struct checkpoint *checkpoint, struct overlay *overlay,
                       const struct journal_place *place);
 
-/* Starts the next job if one is due. Call only once the journal is synced up to `place`. */
-void checkpoint_continue(struct checkpoint *checkpoint, uint64_t now_us);
+/*
+ * Starts the next job if one is due, and a larger one if writers are close to waiting for it. Call
+ * only once the journal is synced up to `place`.
+ */
+void checkpoint_continue(struct checkpoint *checkpoint, bool is_pressed, uint64_t now_us);
 
 /* Cuts short the wait after a failure. */
 void checkpoint_hurry(struct checkpoint *checkpoint);

@@ -9,7 +9,7 @@
 
 #define MAGIC BYTES("RoamKV\n")
 
-enum { VERSION = 1, SIZE_BYTES = 4 };
+enum { VERSION = 2, SIZE_BYTES = 4 };
 
 size_t envelope_begin(struct buffer *buffer)
 {

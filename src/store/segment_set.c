@@ -93,7 +93,7 @@ static bool remove_before(struct disk *disk, uint64_t first, struct error *error
         return false;
     }
     for (uint64_t number = present.first; number < first; number++) {
-        if (!folder_remove_gently(disk, segment_name(number).text, error)) {
+        if (!disk->remove(disk, segment_name(number).text, error)) {
             return false;
         }
     }

@@ -100,22 +100,31 @@ struct replay {
     struct store *store;
     bool (*apply)(void *context, const struct block *block, struct error *error);
     void *context;
+    bool has_bulk_failed;
 };
+
+/* No job runs yet, and they would pile up in memory. After a failure they are left to one. */
+static void write_bulk_values(struct replay *replay)
+{
+    struct bulk *bulk = &replay->store->bulk;
+    struct error ignored;
+
+    if (replay->has_bulk_failed || !bulk_is_behind(bulk)) {
+        return;
+    }
+    bulk_send(bulk);
+    replay->has_bulk_failed = !bulk_write(bulk, &ignored);
+    if (!replay->has_bulk_failed) {
+        bulk_note_written(bulk);
+    }
+}
 
 static bool replay_block(void *context, const struct block *block, struct error *error)
 {
-    const struct replay *replay = context;
-    struct bulk *bulk = &replay->store->bulk;
-    struct error left_to_checkpoint;
+    struct replay *replay = context;
 
-    /* No job runs yet, and they would pile up in memory. */
-    if (bulk_is_behind(bulk)) {
-        bulk_send(bulk);
-        if (bulk_write(bulk, &left_to_checkpoint)) {
-            bulk_note_written(bulk);
-        }
-    }
-    bulk_end_loans(bulk);
+    write_bulk_values(replay);
+    bulk_end_loans(&replay->store->bulk);
     cache_end_loans(&replay->store->view.cache);
     return replay->apply(replay->context, block, error);
 }
@@ -125,8 +134,8 @@ bool store_replay(struct store *store,
                   void *context, struct error *error)
 {
     CHECK(!store->is_replayed);
-    if (!journal_replay(&store->journal, replay_block, &(struct replay){store, apply, context},
-                        error)) {
+    if (!journal_replay(&store->journal, replay_block,
+                        &(struct replay){store, apply, context, false}, error)) {
         store_fail(store, error);
         return false;
     }
@@ -203,7 +212,7 @@ bool store_get(struct store *store, struct bytes key, struct bytes *value, struc
 
 void store_prefetch(const struct store *store, const struct bytes *keys, size_t count)
 {
-    cache_prefetch(&store->view.cache, keys, count);
+    view_prefetch(&store->view, keys, count);
 }
 
 static void change(struct store *store, struct bytes key, struct bytes value)

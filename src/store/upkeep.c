@@ -5,6 +5,7 @@
 #include "store/state.h"
 
 #define JOURNAL_BYTES_DEFAULT ((uint64_t)32 << 30)
+#define LARGE_DATABASE_BYTES ((uint64_t)3 << 30)
 
 enum {
     SEGMENT_BYTES_DEFAULT = 16 * 1024 * 1024,
@@ -22,6 +23,8 @@ enum {
      */
     INTERVAL_BYTES_MIN = 32 * 1024 * 1024,
     INTERVAL_BYTES_MAX = 384 * 1024 * 1024,
+    /* In a large database most changes have a page each anyway, and replaying one is slower. */
+    LARGE_INTERVAL_BYTES = 256 * 1024 * 1024,
     GATHERED_BYTES_MAX = 8 * 1024 * 1024,
     QUIET_US = 5 * 1000 * 1000,
     /* Scans step over deletions until a checkpoint. This many steps cost about what one does. */
@@ -62,9 +65,10 @@ static void fill_in_limits(struct store_limits *limits)
 static void choose_interval(struct store *store)
 {
     const struct store_limits *limits = &store->options.limits;
-    uint64_t scaled = store->options.database->size(store->options.database);
+    uint64_t size = store->options.database->size(store->options.database);
+    uint64_t most = size < LARGE_DATABASE_BYTES ? INTERVAL_BYTES_MAX : LARGE_INTERVAL_BYTES;
+    uint64_t scaled = smaller(larger(size, INTERVAL_BYTES_MIN), most);
 
-    scaled = smaller(larger(scaled, INTERVAL_BYTES_MIN), INTERVAL_BYTES_MAX);
     scaled = smaller(scaled, limits->memory_bytes / MEMORY_SHARE);
     store->interval_bytes = limits->checkpoint_bytes != 0 ? limits->checkpoint_bytes : scaled;
     store->interval_bytes = smaller(store->interval_bytes, room_for_overlay(&store->room) + 1);
@@ -103,6 +107,12 @@ static uint64_t allowed_bytes(const struct store *store)
     }
     return smaller(interval, store->head_start_bytes + interval / 4 +
                                  checkpoint_progress(&store->checkpoint, interval - interval / 4));
+}
+
+/* Writers have used up half of their start on the checkpoint. */
+static bool is_pressed(const struct store *store)
+{
+    return upkeep_unsaved_bytes(store) + store->interval_bytes / 8 > allowed_bytes(store);
 }
 
 const struct error *store_disk_shortage(const struct store *store)
@@ -276,7 +286,7 @@ static void continue_running(struct store *store, uint64_t now_us)
     journal_flush(&store->journal, now_us);
     consider_checkpoint(store, now_us);
     if (journal_has_synced(&store->journal, checkpoint->place.position)) {
-        checkpoint_continue(checkpoint, now_us);
+        checkpoint_continue(checkpoint, is_pressed(store), now_us);
     }
 
     /* One that waited for a checkpoint may have found that there is nothing to save. */

@@ -43,6 +43,18 @@ bool view_get(struct view *view, struct bytes key, struct bytes *value, struct e
     return true;
 }
 
+/* Searching the overlays for many keys at once leaves their paths in the processor's cache. */
+void view_prefetch(const struct view *view, const struct bytes *keys, size_t count)
+{
+    struct bytes lacked[STORE_PREFETCH_KEYS];
+    struct bytes *found[STORE_PREFETCH_KEYS];
+    size_t lacked_count = cache_prefetch(&view->cache, keys, count, lacked);
+
+    for (size_t level = 0; lacked_count > 1 && level < VIEW_OVERLAYS; level++) {
+        tree_find_many(&view->overlays[level]->index, lacked, lacked_count, found);
+    }
+}
+
 bool view_get_uncached(struct view *view, struct bytes key, struct bytes *value,
                        struct error *error)
 {

@@ -16,6 +16,8 @@ struct view {
 
 bool view_get(struct view *view, struct bytes key, struct bytes *value, struct error *error);
 
+void view_prefetch(const struct view *view, const struct bytes *keys, size_t count);
+
 /* Leaves the cache and the observed ticket as they are. */
 bool view_get_uncached(struct view *view, struct bytes key, struct bytes *value,
                        struct error *error);

@@ -164,6 +164,21 @@ static void reading_past_retention_is_a_gap(void **state)
     assert_error(&regions->error, ERROR_STREAM_GAP, "records 2 to 2");
 }
 
+static void a_full_disk_does_not_stop_the_trimming(void **state)
+{
+    struct regions *regions = *state;
+
+    regions_define(regions, "t", STREAMED);
+    put_many(regions->a, 2);
+    regions_settle(regions);
+    regions->a->store.faults.is_nearly_full = true;
+    regions_advance(regions, DAY_MS + 1);
+    regions_settle(regions);
+
+    assert_non_null(store_disk_shortage(regions->a->store.store));
+    assert_column(regions->a, "sequence", "[]");
+}
+
 static void one_fast_clock_trims_nothing(void **state)
 {
     struct regions *regions = *state;
@@ -303,6 +318,7 @@ int main(void)
         REGIONS_TEST(a_restart_numbers_records_as_before),
         REGIONS_TEST(expiry_is_marked_whether_the_item_is_deleted_or_replaced),
         REGIONS_TEST(reading_past_retention_is_a_gap),
+        REGIONS_TEST(a_full_disk_does_not_stop_the_trimming),
         REGIONS_TEST(one_fast_clock_trims_nothing),
         REGIONS_TEST(the_oldest_records_go_at_the_size_cap),
         REGIONS_TEST(trimming_frees_the_records_of_large_chunks),

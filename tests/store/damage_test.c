@@ -334,11 +334,11 @@ static void assert_version_refused(struct test_store *test, const char *name)
 {
     struct error error;
 
-    ledger_file(test, name)->data[VERSION_OFFSET] = 2;
+    ledger_file(test, name)->data[VERSION_OFFSET] = 3;
     assert_false(ledger_try_open(test, &error));
     assert_error(&error, ERROR_DAMAGED, name);
-    assert_error(&error, ERROR_DAMAGED, "format version 2 is unknown; this build reads 1");
-    ledger_file(test, name)->data[VERSION_OFFSET] = 1;
+    assert_error(&error, ERROR_DAMAGED, "format version 3 is unknown; this build reads 2");
+    ledger_file(test, name)->data[VERSION_OFFSET] = 2;
 }
 
 static void an_unknown_version_of_a_journal_file_is_named(void **state)
@@ -355,13 +355,13 @@ static void an_unknown_version_of_a_journal_file_is_named(void **state)
 static void an_unknown_version_of_a_checkpoint_is_named(void **state)
 {
     struct test_store *test = *state;
-    struct database_batch batch = {.state = BYTES("RoamKV\n\2\0\0\0\0checksum")};
+    struct database_batch batch = {.state = BYTES("RoamKV\n\3\0\0\0\0checksum")};
     struct error error;
 
     leave_checkpoint_half_written(test);
     assert_version_refused(test, REDO);
     assert_true(test->options.database->write(test->options.database, &batch, &error));
-    ledger_assert_refused(test, "the checkpoint's state: format version 2 is unknown");
+    ledger_assert_refused(test, "the checkpoint's state: format version 3 is unknown");
 }
 
 int main(void)
