@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmark import api, servers
 from benchmark.finding import Finding, cost
-from benchmark.plan import Plan
+from benchmark.plan import Figures, Plan
 from benchmark.servers import Deployment
 
 SECONDS = 2
@@ -38,6 +38,7 @@ class Shape:
     preload: Options = field(default_factory=dict)  # where it differs from `options`
     start: Callable[[Path, Path], AbstractContextManager[Deployment]] = ONE_NODE
     handlers: int = 0
+    has_floor: bool = False  # it may also cost as much more as it costs the empty server
 
 
 def kv_shapes(verb: str, method: str, byte_us: float) -> list[Shape]:
@@ -52,9 +53,9 @@ def kv_shapes(verb: str, method: str, byte_us: float) -> list[Shape]:
         Shape(lone, single),
         Shape(f"{verb} over TLS", plain, verb, start=servers.tls_roamkv),
         Shape(f"{verb} over HTTP/1.1, with a key", plain, lone, start=servers.keyed_roamkv),
-        Shape(f"{verb}, 10,000 connections", single | {"connections": 10_000}, lone),
+        Shape(f"{verb}, 10,000 connections", single | {"connections": 10_000}, lone, has_floor=True),
         Shape(f"{verb}, one hot key", plain | {"keys": 1}, verb),
-        Shape(f"{verb}, keys of 2 KB", long, verb, 2000 * byte_us, preload=put),
+        Shape(f"{verb}, keys of 2 KB", long, verb, 2000 * byte_us, preload=put, has_floor=True),
         Shape(f"{verb}, values of 400 KB", large, verb, LARGE_BYTES * byte_us),
     ]
 
@@ -98,21 +99,39 @@ def define_table(url: str, handlers: int) -> None:
         api.call(url, f"PUT /v1/handlers/watcher-{number}", handler)
 
 
+def options_of(plan: Plan, shape: Shape) -> Options:
+    seconds = min(SECONDS, plan.duration_seconds)
+    return {"keys": plan.keys // 20, "duration": seconds} | shape.options
+
+
+def measure_floor_us(plan: Plan, shape: Shape, twin: Shape) -> float:
+    """What the shape adds in nghttp2 and the kernel alone."""
+    with plan.folder() as folder, servers.empty_server(plan.programs, folder) as server:
+        plain, shaped = (plan.load(server, **options_of(plan, each)) for each in (twin, shape))
+    return max(0, shaped["server_cpu_us"] - plain["server_cpu_us"])
+
+
+def measure_shape(plan: Plan, shape: Shape) -> Figures:
+    options = options_of(plan, shape)
+    with plan.folder() as folder, shape.start(plan.programs, folder) as node:
+        if "path" in options:
+            define_table(node.urls[0], shape.handlers)
+        plan.preload(node, **options | shape.preload)
+        return plan.load(node, seed=2, **options)
+
+
 def measure_shapes(plan: Plan, shapes: list[Shape]) -> Iterator[Finding]:
+    named = {shape.name: shape for shape in shapes}
     costs_us: dict[str, float] = {}
     for shape in shapes:
-        seconds = min(SECONDS, plan.duration_seconds)
-        options = {"keys": plan.keys // 20, "duration": seconds} | shape.options
-        with plan.folder() as folder, shape.start(plan.programs, folder) as node:
-            if "path" in options:
-                define_table(node.urls[0], shape.handlers)
-            plan.preload(node, **options | shape.preload)
-            figures = plan.load(node, seed=2, **options)
-
+        figures = measure_shape(plan, shape)
         costs_us[shape.name] = figures["server_cpu_us"]
-        yield cost(
-            shape.name, figures, costs_us[shape.twin] + shape.extra_us if shape.twin else None
-        )
+        if shape.twin is None:
+            yield cost(shape.name, figures)
+            continue
+
+        floor_us = measure_floor_us(plan, shape, named[shape.twin]) if shape.has_floor else 0
+        yield cost(shape.name, figures, costs_us[shape.twin] + shape.extra_us + floor_us)
 
 
 def measure(plan: Plan) -> list[Finding]:
