@@ -3,6 +3,8 @@
 #include "engine/roster.h"
 #include "handlers/ledger.h"
 #include "handlers/lineage.h"
+#include "sim/network.h"
+#include "sim/operator.h"
 #include "sim/scenario.h"
 #include "sim/stage.h"
 #include "sim/values.h"
@@ -376,6 +378,39 @@ static void an_heir_takes_over_the_backlog_the_parked_records_and_the_dead_lette
     }
 }
 
+static size_t count_listed(struct region *region)
+{
+    struct runtime_request *top =
+        runtime_request(region->sim, "leaderboards.top", "{\"board\": \"arena\"}");
+
+    return value_count(values_member(stage_insist(top, region), "items"));
+}
+
+static void a_score_from_an_evicted_region_that_never_heard_of_a_hiding_is_hidden(void **state)
+{
+    struct sim *sim = *state;
+    struct region *a = &sim->regions[A];
+    struct region *b = &sim->regions[B];
+
+    stage_insist(runtime_request(sim, "leaderboards.put", "{\"board\": \"arena\"}"), a);
+    scenario_settle(sim);
+    network_cut(a, b);
+    network_cut(&sim->regions[C], b);
+    stage_insist(runtime_request(sim, "leaderboards.hide", "{\"player_id\": \"cheat\"}"), a);
+    sim_run_for(sim, 100 * SIM_MS);
+    stage_insist(runtime_request(sim, "leaderboards.submit",
+                                 "{\"board\": \"arena\", \"player_id\": \"cheat\", \"score\": 9}"),
+                 b);
+    sim_run_for(sim, 100 * SIM_MS);
+    assert_int_equal(count_listed(a), 1);
+
+    region_crash(b, REGION_KILLED);
+    sim_run_for(sim, 10 * SIM_SECOND);
+    request_insist(operator_evict(sim, b, false), a);
+    sim_run_for(sim, 10 * SIM_SECOND);
+    assert_int_equal(count_listed(a), 0);
+}
+
 /* Loops */
 
 static void two_handlers_that_trigger_each_other_end_as_one_dead_letter(void **state)
@@ -490,6 +525,7 @@ int main(void)
         HANDLER_TEST(a_dead_letter_that_every_region_redrives_takes_effect_once),
         HANDLER_TEST(a_deleted_handler_leaves_nothing_stored),
         HANDLER_TEST(an_heir_takes_over_the_backlog_the_parked_records_and_the_dead_letters),
+        HANDLER_TEST(a_score_from_an_evicted_region_that_never_heard_of_a_hiding_is_hidden),
         HANDLER_TEST(two_handlers_that_trigger_each_other_end_as_one_dead_letter),
         HANDLER_TEST(a_script_that_fans_out_onto_itself_does_bounded_work),
         HANDLER_TEST(a_builtin_handler_outlasts_a_full_journal_and_then_releases_its_stream),

@@ -71,6 +71,7 @@ static const struct builtin_handler HANDLERS[] = {
 
 static const struct builtin_task TASKS[] = {
     {BUILTIN_PREFIX "leaderboards.periods", ADVANCE_INTERVAL_MS, closing_advance},
+    {BUILTIN_PREFIX "leaderboards.rehide", ADVANCE_INTERVAL_MS, hiding_copy_again},
     {BUILTIN_PREFIX "leaderboards.sweep", SWEEP_INTERVAL_MS, closing_sweep_dropped},
 };
 

@@ -36,6 +36,7 @@ bool hiding_hide(struct procedure_call *call, struct error *error);
 bool hiding_unhide(struct procedure_call *call, struct error *error);
 bool hiding_follow(struct procedure_call *call, const struct change_record *record,
                    struct error *error);
+bool hiding_copy_again(struct procedure_call *call, bool *more, struct error *error);
 struct value hiding_view(struct arena *arena, struct value item);
 
 /* The last decision about a player, as for score_set_hiding, or zero. */

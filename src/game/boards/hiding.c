@@ -3,12 +3,16 @@
  * the player's scores in open periods, which moves them out of the ranked lists or back.
  *
  * A score that is submitted elsewhere meanwhile is not missed: each region copies the decision to
- * the rows that it has when the decision reaches it, and to those that it makes from then on.
+ * the rows that it has when the decision reaches it, and to those that it makes from then on. A
+ * region that is sealed may never have heard, so after a sealing every decision is copied again.
  */
 #include "base/memory.h"
 #include "engine/commit.h"
+#include "engine/membership.h"
 #include "game/boards/calls.h"
 #include "game/player.h"
+
+enum { SLICE_PLAYERS = 32 };
 
 static struct row hidden_row(struct value player)
 {
@@ -104,4 +108,44 @@ bool hiding_follow(struct procedure_call *call, const struct change_record *reco
 
     return hiding_read(call->txn, record->key.partition, &hiding, error) &&
            copy_to_scores(call->txn, record->key.partition, hiding, error);
+}
+
+/* The task's memory is the count of sealings at the start of its last pass, and the pass's cursor.
+ */
+bool hiding_copy_again(struct procedure_call *call, bool *more, struct error *error)
+{
+    struct txn *txn = call->txn;
+    struct reader memory = reader_of(buffer_bytes(call->memory));
+    uint32_t sealings = txn_membership(txn)->sealings;
+    bool is_new_pass = reader_u32(&memory) != sealings;
+    struct query scan = {
+        .table = BYTES(HIDDEN_TABLE),
+        .is_scan = true,
+        .is_builtin = true,
+        .limit = SLICE_PLAYERS,
+        .cursor = is_new_pass ? BYTES("") : memory.rest,
+    };
+    struct query_page page;
+
+    if (!is_new_pass && scan.cursor.size == 0) {
+        return true;
+    }
+    if (!query_run(txn, &scan, &page, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < page.count; i++) {
+        struct value row = page.items[i].item;
+
+        if (!copy_to_scores(txn, row_member(row, "player_id"), row_unsigned(row, "hiding"),
+                            error)) {
+            return false;
+        }
+        txn_commit(txn);
+    }
+
+    call->memory->size = 0;
+    buffer_append_u32(call->memory, sealings);
+    buffer_append(call->memory, page.next);
+    *more = page.next.size > 0;
+    return true;
 }
