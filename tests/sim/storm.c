@@ -38,7 +38,10 @@ void storm_choose_conditions(struct sim *sim)
 {
     bool has_small_journals = !sim->is_calm && sim_chance(sim, 10);
 
-    sim->network.socket_bytes = spread(sim, 1024, 7);
+    /* A calm run may refuse nothing, so its links must keep up with the writes. */
+    uint64_t least_link_bytes = sim->is_calm ? 16 * 1024 : 1024;
+
+    sim->network.socket_bytes = spread(sim, least_link_bytes, 7);
     for (uint32_t index = 0; index < REGIONS_MAX; index++) {
         struct region *region = &sim->regions[index];
         struct store_limits *limits = &region->folder.options.limits;
@@ -48,7 +51,7 @@ void storm_choose_conditions(struct sim *sim)
         limits->cache_bytes = 2 * limits->checkpoint_bytes;
         limits->segment_bytes = spread(sim, 1024, 4);
         limits->journal_bytes = has_small_journals ? SMALL_JOURNAL_BYTES : 0;
-        region->limits.window_bytes = spread(sim, 1024, 7);
+        region->limits.window_bytes = spread(sim, least_link_bytes, 7);
         region->limits.piece_bytes = spread(sim, 64, 7);
         region->limits.snapshot_bytes_per_second = spread(sim, 32 * 1024, 7);
 
