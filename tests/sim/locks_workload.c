@@ -90,7 +90,6 @@ static uint64_t lease_end_ms(const struct runtime_request *asked)
 
 static const char *replay_acquire(struct model *model, const struct runtime_request *asked)
 {
-    const struct sim *sim = asked->request.sim;
     bool is_held = model->count > 0 && asked->request.wall_ms < model->ends_ms;
     int64_t fence = diary_number(asked->result, "fence");
 
@@ -100,8 +99,8 @@ static const char *replay_acquire(struct model *model, const struct runtime_requ
             lease_end_ms(asked) > model->ends_ms ? lease_end_ms(asked) : model->ends_ms;
         return rival_of(asked) == model->holder ? NULL : "a rival entered a lock that was held";
     }
-    /* By a clock that went back or froze, a lease that has ended may seem to last. */
-    if (is_held && !sim->clock_went_back && sim->tally.counts[TALLY_CLOCK_FREEZES] == 0) {
+    /* By a clock that is behind, a lease that another has ended may seem to last. */
+    if (is_held && asked->request.highest_wall_ms < model->ends_ms) {
         return "the lock was granted while it was held";
     }
     if (fence <= model->fence) {

@@ -101,6 +101,7 @@ static bool run(struct call *call, struct txn *txn, struct error *error)
     request->applied = *region_applied(request->region);
     request->sealed = membership_in_state(txn_membership(txn), MEMBER_SEALED);
     request->wall_ms = region_wall_ms(request->region);
+    request->highest_wall_ms = request->sim->highest_wall_ms;
 
     bool succeeded = request->type->run(request, txn, error);
     uint32_t origin = txn_membership(txn)->self;

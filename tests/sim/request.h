@@ -54,7 +54,8 @@ struct request {
     bool has_run;
     struct vector applied;
     uint64_t wall_ms;
-    struct dot last_dot; /* that a commit of that run can have */
+    uint64_t highest_wall_ms; /* that any region's clock had shown */
+    struct dot last_dot;      /* that a commit of that run can have */
 
     const struct past_commit *last_commit; /* that is durable, or NULL */
 
