@@ -265,7 +265,7 @@ static const struct metric METRICS[] = {
 
     {"roamkv_disk_free_bytes", "Free space on the data folder's disk.", write_field,
      .offset = offsetof(struct metrics_view, cluster.store.disk_free_bytes)},
-    {"roamkv_database_bytes", "Size of the database file.", write_field,
+    {"roamkv_database_bytes", "Size of the database and its streams' files.", write_field,
      .offset = offsetof(struct metrics_view, cluster.store.database_bytes)},
     {"roamkv_journal_bytes", "Size of the journal.", write_field,
      .offset = offsetof(struct metrics_view, cluster.store.journal_bytes)},

@@ -53,7 +53,9 @@ def kv_shapes(verb: str, method: str, byte_us: float) -> list[Shape]:
         Shape(lone, single),
         Shape(f"{verb} over TLS", plain, verb, start=servers.tls_roamkv),
         Shape(f"{verb} over HTTP/1.1, with a key", plain, lone, start=servers.keyed_roamkv),
-        Shape(f"{verb}, 10,000 connections", single | {"connections": 10_000}, lone, has_floor=True),
+        Shape(
+            f"{verb}, 10,000 connections", single | {"connections": 10_000}, lone, has_floor=True
+        ),
         Shape(f"{verb}, one hot key", plain | {"keys": 1}, verb),
         Shape(f"{verb}, keys of 2 KB", long, verb, 2000 * byte_us, preload=put, has_floor=True),
         Shape(f"{verb}, values of 400 KB", large, verb, LARGE_BYTES * byte_us),
