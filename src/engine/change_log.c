@@ -240,8 +240,8 @@ static bool has_body(const struct change_chunk *chunk)
     return chunk->records.rest.size == 0;
 }
 
-bool change_log_load_records(struct txn *txn, const struct change_log *log,
-                             struct change_chunk *chunk, struct error *error)
+static bool load_body(struct txn *txn, const struct change_log *log, struct change_chunk *chunk,
+                      struct error *error)
 {
     if (!has_body(chunk)) {
         return true;
@@ -252,6 +252,33 @@ bool change_log_load_records(struct txn *txn, const struct change_log *log,
     return store_get(txn->engine->store, key, &chunk->records.rest, error) &&
            (chunk->records.rest.data != NULL ||
             FAIL(error, ERROR_DAMAGED, "a chunk of a stream has lost its records"));
+}
+
+bool change_log_load_records(struct txn *txn, struct change_log *log, struct change_chunk *chunk,
+                             uint64_t from, struct error *error)
+{
+    struct change_bookmark mark = log->bookmark;
+
+    if (from < chunk->first) {
+        return FAIL(error, ERROR_DAMAGED, "a stream has lost a chunk");
+    }
+    if (!load_body(txn, log, chunk, error)) {
+        return false;
+    }
+    if (mark.record < chunk->first || mark.record > from) {
+        mark = (struct change_bookmark){.record = chunk->first};
+    }
+
+    size_t size = chunk->records.rest.size;
+
+    (void)reader_bytes(&chunk->records, mark.offset);
+    for (; mark.record < from; mark.record++) {
+        (void)reader_sized(&chunk->records);
+    }
+    if (from > chunk->first) {
+        log->bookmark = (struct change_bookmark){from, size - chunk->records.rest.size};
+    }
+    return true;
 }
 
 /* Records */

@@ -27,6 +27,13 @@ struct commit;
 struct engine;
 struct item_change;
 
+/* Where the last read of a chunk began. The next one usually begins there too, or a little later.
+ */
+struct change_bookmark {
+    uint64_t record;
+    size_t offset; /* in its chunk's records */
+};
+
 struct change_log {
     struct bytes id; /* empty if the table has no stream */
     struct bytes prefix;
@@ -41,6 +48,8 @@ struct change_log {
     uint64_t ticket;    /* of the last record */
     uint64_t released;  /* if the table holds its stream, the records before this may go */
     uint64_t oldest_ms; /* the first chunk is no older than this */
+
+    struct change_bookmark bookmark;
 
     struct buffer open;        /* the records that are in no chunk yet */
     struct buffer open_starts; /* an array of uint32_t: where each of them is */
@@ -89,8 +98,9 @@ struct store_range change_log_range(struct arena *arena, const struct change_log
 
 void change_log_read_chunk(struct bytes key, struct bytes value, struct change_chunk *chunk);
 
-bool change_log_load_records(struct txn *txn, const struct change_log *log,
-                             struct change_chunk *chunk, struct error *error);
+/* Leaves the chunk's `records` at number `from`, which it holds. */
+bool change_log_load_records(struct txn *txn, struct change_log *log, struct change_chunk *chunk,
+                             uint64_t from, struct error *error);
 
 /* The record borrows `encoded`. Its `sequence` is left zero. */
 struct change_record change_log_read_record(struct arena *arena, struct bytes encoded);

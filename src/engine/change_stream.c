@@ -73,7 +73,7 @@ static bool scan_chunks(struct txn *txn, const struct change_stream *stream, uin
 
 struct pager {
     struct txn *txn;
-    const struct change_log *log;
+    struct change_log *log;
     const struct table *viewed; /* NULL for items as they are stored */
     bool is_heir;
     struct buffer records;
@@ -135,16 +135,12 @@ static bool read_chunk(void *context, struct bytes key, struct bytes value)
     struct change_chunk chunk;
 
     change_log_read_chunk(key, value, &chunk);
-    if (!change_log_load_records(pager->txn, pager->log, &chunk, pager->error)) {
+    if (!change_log_load_records(pager->txn, pager->log, &chunk, pager->next, pager->error)) {
         pager->has_failed = true;
         return false;
     }
-    for (uint64_t sequence = chunk.first; sequence < chunk.next && has_room(pager); sequence++) {
-        struct bytes encoded = reader_sized(&chunk.records);
-
-        if (sequence == pager->next) {
-            take_record(pager, encoded);
-        }
+    while (pager->next < chunk.next && has_room(pager)) {
+        take_record(pager, reader_sized(&chunk.records));
     }
     return has_room(pager);
 }
@@ -153,7 +149,7 @@ bool change_stream_read(struct txn *txn, const struct change_stream *stream,
                         const struct change_query *query, struct change_page *page,
                         struct error *error)
 {
-    const struct table *table = stream->table;
+    struct table *table = stream->table;
     bool has_view = table->builtin != NULL && table->builtin->view != NULL;
     struct pager pager = {
         .txn = txn,
