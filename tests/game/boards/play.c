@@ -20,21 +20,26 @@ struct value play_submit(struct region *region, const char *player, int64_t scor
 struct turn {
     const struct builtin_task *task;
     bool more;
+    struct buffer memory;
 };
 
 static bool run_task(struct txn *txn, void *context, struct error *error)
 {
     struct turn *turn = context;
 
-    return turn->task->run(&(struct procedure_call){.txn = txn}, &turn->more, error);
+    return turn->task->run(&(struct procedure_call){.txn = txn, .memory = &turn->memory},
+                           &turn->more, error);
 }
 
 void play_run_tasks(struct region *region)
 {
     for (size_t i = 0; i < boards_feature.task_count; i++) {
-        for (struct turn turn = {&boards_feature.tasks[i], true}; turn.more;) {
+        struct turn turn = {.task = &boards_feature.tasks[i], .more = true};
+
+        while (turn.more) {
             assert_true(region_run(region, run_task, &turn));
         }
+        buffer_free(&turn.memory);
     }
 }
 
