@@ -127,6 +127,7 @@ bool hiding_copy_again(struct procedure_call *call, bool *more, struct error *er
     };
     struct query_page page;
 
+    *more = false;
     if (!is_new_pass && scan.cursor.size == 0) {
         return true;
     }
