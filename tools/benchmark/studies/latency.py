@@ -72,5 +72,7 @@ def measure(plan: Plan) -> Iterator[Finding]:
                 f"p99 of {workload}s at half of peak", figures, ALLOWANCE_MS + sync_ms
             )
 
-    yield measure_floor(plan, rates["write"])
+        # Removing the node's files would hold up the disk.
+        yield measure_floor(plan, rates["write"])
+
     yield measure_peer(plan)
