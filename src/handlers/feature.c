@@ -9,7 +9,11 @@ const struct procedure *feature_find_procedure(const struct feature_set *set, st
         const struct feature *feature = set->features[i];
 
         for (size_t j = 0; j < feature->procedure_count; j++) {
-            if (bytes_equal(bytes_of_text(feature->procedures[j].name), name)) {
+            const char *known = feature->procedures[j].name;
+
+            /* Every call of a game service comes here, and most names differ at once. */
+            if (name.size > 0 && name.data[0] == (uint8_t)known[0] &&
+                bytes_equal(bytes_of_text(known), name)) {
                 return &feature->procedures[j];
             }
         }

@@ -2,6 +2,7 @@
 #include "api/rest/procedure_route.h"
 #include "api/rest/routes.h"
 #include "base/memory.h"
+#include "game/boards/boards.h"
 
 #define BOARD "/v1/leaderboards/{board}"
 #define SCORE BOARD "/scores/{player_id}"
@@ -10,6 +11,17 @@
 static bool confirm_drop(struct rest_request *request, struct error *error)
 {
     return parameter_confirm(request, request->path[0], error);
+}
+
+/* On the first one's board, which is usually that of all. */
+static void prefetch_scores(struct txn *txn, struct rest_request *const *requests, size_t count)
+{
+    struct value *players = arena_allocate(txn_arena(txn), count * sizeof *players);
+
+    for (size_t i = 0; i < count; i++) {
+        players[i] = value_of(VALUE_STRING, requests[i]->path[1]);
+    }
+    boards_prefetch(txn, value_of(VALUE_STRING, requests[0]->path[0]), players, count);
 }
 
 static const struct route ROWS[] = {
@@ -33,7 +45,7 @@ static const struct route ROWS[] = {
      .parameters = "period"},
 
     {ROUTE_GET, SCORE, .run = procedure_route_run, .procedure = "leaderboards.rank",
-     .parameters = "period"},
+     .prefetch = prefetch_scores, .parameters = "period"},
     {ROUTE_POST, BOARD "/ranks", .run = procedure_route_run, .procedure = "leaderboards.ranks",
      .body = ROUTE_JSON, .parameters = "period", .effect = ROUTE_READS},
     {ROUTE_GET, BOARD "/top", .run = procedure_route_run, .procedure = "leaderboards.top",

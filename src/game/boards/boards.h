@@ -4,3 +4,7 @@
 #include "handlers/feature.h"
 
 extern const struct feature boards_feature;
+
+/* Makes these players' ranks in the current period quicker. The names need not be valid. */
+void boards_prefetch(struct txn *txn, struct value board, const struct value *players,
+                     size_t count);

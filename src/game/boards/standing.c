@@ -1,6 +1,7 @@
 /* Reading ranks: one player's, many players', the top, a neighbourhood, and among friends. */
 #include "base/bounds.h"
 #include "base/memory.h"
+#include "game/boards/boards.h"
 #include "game/boards/calls.h"
 #include "game/boards/ladder.h"
 #include "game/friend_rows.h"
@@ -91,6 +92,20 @@ bool standing_get(struct procedure_call *call, struct error *error)
     call->result = value_with_member(arena, score_describe(arena, &score), BYTES("total"),
                                      row_number(arena, total));
     return true;
+}
+
+void boards_prefetch(struct txn *txn, struct value board, const struct value *players, size_t count)
+{
+    struct procedure_call call = {
+        .txn = txn,
+        .arguments = value_with_member(txn_arena(txn), value_empty_map(), BYTES("board"), board),
+    };
+    struct standings standings;
+    struct error ignored;
+
+    if (open_standings(&call, &(struct field){0}, 0, &standings, &ignored)) {
+        ladder_prefetch(&standings.ladder, players, smaller(count, LADDER_PREFETCH_MAX));
+    }
 }
 
 /* Takes a few players off the list, and describes those who have a score. */
