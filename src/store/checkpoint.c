@@ -57,13 +57,15 @@ static uint64_t weigh_change(const struct checkpoint *checkpoint, struct databas
 
 static struct database_batch next_batch(struct checkpoint *checkpoint, size_t usual_count)
 {
+    size_t doubtful_count = checkpoint->step.doubtful_count;
     size_t factor = checkpoint->step.is_pressed ? PRESSED_FACTOR : 1;
-    size_t count_max = usual_count * factor;
+    size_t count_max = doubtful_count > 0 ? doubtful_count : usual_count * factor;
     struct buffer *storage = &checkpoint->step.changes;
     struct database_change *changes = (void *)buffer_reserve(storage, count_max * sizeof *changes);
     struct tree_cursor cursor;
     struct bytes *key = tree_seek_rank(&checkpoint->frozen.index, checkpoint->done_count, &cursor);
-    uint64_t size_max = checkpoint_batch_bytes(checkpoint->options) * factor;
+    uint64_t size_max =
+        doubtful_count > 0 ? UINT64_MAX : checkpoint_batch_bytes(checkpoint->options) * factor;
     uint64_t size = 0;
     size_t count = 0;
 
@@ -110,6 +112,7 @@ static bool apply(struct checkpoint *checkpoint, struct error *error)
 
     checkpoint_encode_state(state, is_last ? 0 : held, &checkpoint->place);
     batch.state = buffer_bytes(state);
+    checkpoint->step.doubtful_count = batch.count;
     if (!database->write(database, &batch, error)) {
         return false;
     }
@@ -177,6 +180,7 @@ static void finish_step(struct io_job *job)
     }
 
     checkpoint->done_count += checkpoint->step.count;
+    checkpoint->step.doubtful_count = 0;
     if (checkpoint->done_count < checkpoint->frozen.index.count) {
         return;
     }

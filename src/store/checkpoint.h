@@ -43,6 +43,8 @@ struct checkpoint_step {
     struct buffer changes;
     struct buffer scratch;
     size_t count;
+    /* Of a failed transaction. A shorter retry could need a redo file that is already gone. */
+    size_t doubtful_count;
     uint64_t redo_bytes;
     bool has_written_bulk;
     bool succeeded;
