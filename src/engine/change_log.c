@@ -9,8 +9,8 @@
 
 enum {
     CHUNK_BYTES_MAX = 1024 * 1024 - 64, /* with its framing, a whole number of the disk's blocks */
-    CHUNKS_MIN =
-        16, /* under the size cap and in the retention, since only whole ones are trimmed */
+    /* Under the size cap and within the retention, since only whole chunks are trimmed. */
+    CHUNKS_MIN = 16,
     INLINE_BYTES_MAX = 1024,
     SMALL_OPEN_BYTES = 16 * 1024,
     OPEN_BYTES_MAX = 16 * CHUNK_BYTES_MAX, /* over all logs */

@@ -68,7 +68,7 @@ static bool sweep_file(struct bulk *bulk, struct view *view, struct bytes key, s
     struct bytes value = {0};
     uint64_t size = 0;
 
-    if (!view_get_uncached(view, key, &value, error)) {
+    if (!view_get(view, key, &value, error)) {
         return false;
     }
     if (!bulk_file_is_link(key, value)) {

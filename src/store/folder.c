@@ -20,8 +20,7 @@ static void note_name(void *context, const char *name)
     }
 }
 
-/* A disk that discards freed blocks at once holds up the journal's syncs for as long as it takes.
- */
+/* A disk that discards freed blocks at once holds up the journal's syncs meanwhile. */
 bool folder_remove_gently(struct disk *disk, const char *name, struct error *error)
 {
     struct disk_file *file = NULL;

@@ -55,16 +55,6 @@ void view_prefetch(const struct view *view, const struct bytes *keys, size_t cou
     }
 }
 
-bool view_get_uncached(struct view *view, struct bytes key, struct bytes *value,
-                       struct error *error)
-{
-    struct cache_value found = {0};
-    bool searched = search(view, key, &found, error);
-
-    *value = found.bytes;
-    return searched;
-}
-
 /* The database drives a scan, and overlay entries are slipped in before each of its keys. */
 struct merge {
     struct view *view;

@@ -18,10 +18,6 @@ bool view_get(struct view *view, struct bytes key, struct bytes *value, struct e
 
 void view_prefetch(const struct view *view, const struct bytes *keys, size_t count);
 
-/* Leaves the cache and the observed ticket as they are. */
-bool view_get_uncached(struct view *view, struct bytes key, struct bytes *value,
-                       struct error *error);
-
 bool view_scan(struct view *view, const struct store_range *range,
                bool (*visit)(void *context, struct bytes key, struct bytes value), void *context,
                struct error *error);

@@ -110,8 +110,7 @@ bool hiding_follow(struct procedure_call *call, const struct change_record *reco
            copy_to_scores(call->txn, record->key.partition, hiding, error);
 }
 
-/* The task's memory is the count of sealings at the start of its last pass, and the pass's cursor.
- */
+/* The task's memory is the count of sealings when its last pass began, and that pass's cursor. */
 bool hiding_copy_again(struct procedure_call *call, bool *more, struct error *error)
 {
     struct txn *txn = call->txn;
